@@ -1,0 +1,1 @@
+"""Settings, errors and record types."""

@@ -1,0 +1,47 @@
+"""What all kinds of record share."""
+
+import hashlib
+from base64 import b32encode
+from dataclasses import dataclass
+from typing import ClassVar, Literal, get_args
+
+Kind = Literal["reports", "alerts", "iocs", "posts"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+Tlp = Literal["clear", "green", "amber", "amber+strict", "red"]
+TLP_ORDER: tuple[Tlp, ...] = get_args(Tlp)
+
+# An ID starts with its kind's prefix, so `show ID` needs no other hint.
+ID_PREFIXES: dict[Kind, str] = {"reports": "r-", "alerts": "a-", "iocs": "i-", "posts": "p-"}
+
+
+class Record:
+    """Something a reader found. `writer` names the module whose `Writer` stores it."""
+
+    __slots__ = ()
+    writer: ClassVar[str]
+
+
+@dataclass(slots=True)
+class Problem:
+    """Input that was rejected while the rest loaded."""
+
+    file: str
+    line: int | None
+    message: str
+
+
+@dataclass(slots=True)
+class Skipped:
+    """Well-formed input that is not a record, such as an EVE `stats` event."""
+
+    reason: str
+
+
+def digest(*parts: str) -> str:
+    """A stable, URL-safe name for these parts."""
+    return b32encode(hashlib.blake2b("\0".join(parts).encode(), digest_size=10).digest()).decode().lower()
+
+
+def derive_id(kind: Kind, *parts: str) -> str:
+    return ID_PREFIXES[kind] + digest(*parts)

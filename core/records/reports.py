@@ -1,0 +1,47 @@
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, get_args
+
+from core.records.base import Record, Tlp
+from core.records.indicators import Claim
+
+EntityType = Literal["actor", "malware", "tool", "technique", "cve", "sector", "country"]
+LabelType = Literal[EntityType, "phrase", "topic", "tag"]
+LABEL_TYPES: tuple[LabelType, ...] = get_args(LabelType)
+
+
+@dataclass(slots=True)
+class Report(Record):
+    writer: ClassVar[str] = "indexer.reports.writer"
+
+    text: str
+    title: str = ""
+    key: str | None = None  # the publisher's own ID; a later report with the same key replaces this one
+    published: str | None = None  # ISO 8601 in UTC, as precise as the source: 2019, 2019-03, 2019-03-05, ...
+    source: str | None = None  # the publisher
+    url: str | None = None
+    tags: list[str] = field(default_factory=list)
+    tlp: Tlp | None = None
+    public: bool = False  # it came from the open web; an unmarked local file is private
+    claims: list[Claim] = field(default_factory=list)  # indicators stated in fields, as STIX and MISP do
+    extra: dict[str, Any] = field(default_factory=dict)  # kept, never analysed
+
+
+@dataclass(slots=True)
+class Label:
+    name: str
+    type: LabelType
+    weight: float  # 0 to 1
+    about: bool = False  # the report's subject, not a passing mention
+    mentions: int = 0
+    span: tuple[int, int] | None = None  # where the text best shows why; None if it is only in the title
+    role: Literal["origin", "target"] | None = None  # of a country, when the text says so
+    analyst: str | None = None  # who added it, if a person did
+
+
+@dataclass(slots=True)
+class Entity:
+    """A named thing with the other names it goes by."""
+
+    name: str
+    type: EntityType
+    aliases: list[str] = field(default_factory=list)

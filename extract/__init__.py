@@ -1,0 +1,1 @@
+"""Indicators and entity names in text."""

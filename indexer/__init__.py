@@ -1,0 +1,1 @@
+"""Everything that takes data in and analyses it."""

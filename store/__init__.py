@@ -1,0 +1,1 @@
+"""The OpenSearch client, leases and the managed node."""

@@ -1,0 +1,1 @@
+"""What analysts write: verdicts, labels, saved searches and tokens."""
