@@ -1,0 +1,100 @@
+"""Choosing a reader for a file. Each module under a kind's folder declares one as `READER`."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cache
+
+import indexer.readers
+from core.errors import BadInput
+from core.records.base import Kind, Problem, Record, Skipped
+from indexer.readers.jsonfile import first_json, is_json
+from indexer.readers.source import READ_ERRORS, Source, unpack
+from indexer.readers.tables import opening_rows
+
+Item = Record | Problem | Skipped
+
+
+class Match(IntEnum):
+    """How well a file fits a format. The best fit reads it."""
+
+    NO = 0
+    POSSIBLE = 1  # nothing speaks against it, as with plain text
+    LIKELY = 2  # generic columns or fields fit
+    STRONG = 3  # fields particular to this kind of data
+    CERTAIN = 4  # magic bytes, or fields that only this format has
+
+
+@dataclass(frozen=True)
+class Reader:
+    name: str  # as given to --input-format
+    kinds: tuple[Kind, ...]
+    match: Callable[[Source], Match]
+    read: Callable[
+        [Source], Iterator[Item]
+    ]  # yields a Problem for a bad record, raises BadInput for a bad file
+
+
+@cache
+def readers() -> dict[str, Reader]:
+    modules = pkgutil.walk_packages(indexer.readers.__path__, "indexer.readers.")
+    declared = (getattr(importlib.import_module(module.name), "READER", None) for module in modules)
+    return {reader.name: reader for reader in declared if reader}
+
+
+def read(source: Source) -> Iterator[Item]:
+    """Everything in a file or an archive. What can't be read becomes a Problem."""
+    for file in unpack(source):
+        if isinstance(file, Problem):
+            yield file
+        else:
+            yield from read_file(file)
+
+
+def read_file(source: Source) -> Iterator[Item]:
+    try:
+        if source.head_text.strip() in ("", "[]") and len(source.head) < 2**16:
+            yield Skipped("empty file")
+        else:
+            yield from choose_reader(source).read(source)
+    except BadInput as error:
+        yield source.problem(error.line, error.message)
+    except READ_ERRORS as error:
+        yield source.problem(None, f"The file can't be read to its end: {error}")
+
+
+def choose_reader(source: Source) -> Reader:
+    options = source.options
+    if options.input_format:
+        if options.input_format not in readers():
+            raise BadInput(
+                f'"{options.input_format}" is not a format. Use one of: {", ".join(sorted(readers()))}.'
+            )
+        return readers()[options.input_format]
+    candidates = [reader for reader in readers().values() if options.kind in (None, *reader.kinds)]
+    fits = {reader: reader.match(source) for reader in candidates}
+    best = max(fits, key=fits.__getitem__, default=None)
+    if best is None or fits[best] is Match.NO:
+        raise BadInput(_why_unknown(source))
+    return best
+
+
+def _why_unknown(source: Source) -> str:
+    advice = (
+        'Reports need a "text" field, and alerts a time and a description. '
+        "Use --kind, --input-format or --column to say what is what."
+    )
+    if is_json(source):
+        return f"No known format has the fields {_listed(list(first_json(source)))}. {advice}"
+    if b"\0" in source.head[:1024] and "\0" in source.head_text[:1024] and not source.head.startswith(b"PK"):
+        return "This is a binary file in no known format."
+    widest = max((cells for _, _, cells in opening_rows(source)), key=len, default=[])
+    if len(widest) > 1:
+        return f"No known format has the columns {_listed(widest)}. {advice}"
+    return "The format is not recognised. Use --kind or --input-format to name it."
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(name[:40] for name in names[:12]) + (", …" if len(names) > 12 else "")

@@ -1,0 +1,1 @@
+"""Lists and feeds of indicators."""

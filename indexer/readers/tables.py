@@ -1,0 +1,153 @@
+"""Tables as people save them: any separator, a title above the header, blank rows, or Excel."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from core import limits
+from core.errors import BadInput
+from core.records.base import Problem
+from indexer.readers.jsonfile import is_json
+from indexer.readers.source import Source
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN_LINES = 40
+
+csv.field_size_limit(limits.LINE_CHARACTERS)
+
+Row = tuple[int, list[str]]
+
+
+def column_key(name: str) -> str:
+    """A column's name without case, spaces or punctuation: " Src IP" and "src_ip" are the same."""
+    return re.sub(r"[\W_]+", "", name).lower()
+
+
+@dataclass
+class Table:
+    source: Source
+    header: list[str]
+    header_line: int  # 0 for a table without a header row
+    separator: str | None  # None for a spreadsheet
+
+    @property
+    def keys(self) -> list[str]:
+        return [column_key(name) for name in self.header]
+
+    def rows(self) -> Iterator[Row | Problem]:
+        """Data rows as wide as the header. Blank rows, comments and repeated headers are left out."""
+        header, width = self.header, len(self.header)
+        for row in _rows(self.source, self.separator, self.header_line):
+            if isinstance(row, Problem):
+                yield row
+                continue
+            line, cells = row
+            first = cells[0].strip() if cells else ""
+            if not first and not "".join(cells).strip():
+                continue
+            if first == header[0] and [cell.strip() for cell in cells[:width]] == header:
+                continue
+            if len(cells) == width or (len(cells) > width and not "".join(cells[width:]).strip()):
+                yield line, cells[:width]
+            elif not first.startswith("#"):
+                yield self.source.problem(
+                    line, f"The row has {len(cells)} cells, but the header has {width}."
+                )
+
+    def records(self) -> Iterator[tuple[int, dict[str, str]] | Problem]:
+        """Rows as trimmed cells by column name."""
+        for row in self.rows():
+            yield (
+                row
+                if isinstance(row, Problem)
+                else (row[0], dict(zip(self.header, map(str.strip, row[1]), strict=True)))
+            )
+
+    def column(self, key: str) -> Iterator[str]:
+        index = self.keys.index(key)
+        return (row[1][index] for row in self.rows() if not isinstance(row, Problem))
+
+
+def find_table(source: Source, is_header: Callable[[set[str]], bool]) -> Table | None:
+    """The table under the first row whose column keys satisfy `is_header`."""
+    for line, separator, cells in opening_rows(source):
+        if is_header({column_key(cell) for cell in cells}):
+            header = [cells[0].lstrip("# "), *cells[1:]]
+            while len(header) > 1 and not header[-1]:
+                header.pop()
+            return Table(source, header, line, separator)
+    return None
+
+
+def opening_rows(source: Source) -> list[tuple[int, str | None, list[str]]]:
+    """The first rows, each split by the separator that gives it the most cells."""
+    return source.cached(_opening_rows)
+
+
+def is_spreadsheet(source: Source) -> bool:
+    return source.head.startswith(b"PK") and (
+        source.suffix in (".xlsx", ".xlsm") or b"xl/" in source.head[:4096]
+    )
+
+
+def _opening_rows(source: Source) -> list[tuple[int, str | None, list[str]]]:
+    if is_spreadsheet(source):
+        rows = islice(source.cached(_sheet), HEADER_WITHIN_LINES)
+        return [(line, None, [cell.strip() for cell in cells]) for line, cells in rows if cells]
+    if is_json(source):
+        return []
+    found: list[tuple[int, str | None, list[str]]] = []
+    for line, text in enumerate(islice(io.StringIO(source.head_text, newline=None), HEADER_WITHIN_LINES), 1):
+        splits = {
+            s: next(csv.reader([text.strip("\n")], delimiter=s, skipinitialspace=True), [])
+            for s in SEPARATORS
+        }
+        separator = max(splits, key=lambda s: len(splits[s]))
+        if splits[separator]:
+            found.append((line, separator, [cell.strip() for cell in splits[separator]]))
+    return found
+
+
+def _rows(source: Source, separator: str | None, after_line: int) -> Iterator[Row | Problem]:
+    if separator is None:
+        yield from source.cached(_sheet)[after_line:]
+        return
+    lines = (text for _, text in islice(source.lines(), after_line, None))
+    # Strict, so that an unclosed quote is reported and does not swallow the rows after it.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        line = after_line + reader.line_num + 1
+        try:
+            yield line, next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            yield source.problem(line, f"A quotation mark is out of place: {error}.")
+            if after_line + reader.line_num > line:
+                after_line = line
+                lines = (text for _, text in islice(source.lines(), line, None))
+                reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _sheet(source: Source) -> list[Row]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(source.read_bytes()))
+        sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
+    except CalamineError as error:
+        raise BadInput(f"The spreadsheet can't be read: {error}") from error
+    filled = {name: sheet for name, sheet in sheets.items() if sheet.height}
+    if len(filled) > 1:
+        raise BadInput(
+            f"The workbook has several sheets ({', '.join(filled)}). Save each as a file of its own."
+        )
+    rows = [row for sheet in filled.values() for row in sheet.to_python(skip_empty_area=False)]
+    return [(line, [_cell_text(cell) for cell in row]) for line, row in enumerate(rows, 1)]
+
+
+def _cell_text(cell: object) -> str:
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
