@@ -1,0 +1,40 @@
+"""The indicator keys of an alert. Alerts repeat, so every step is cached."""
+
+from functools import lru_cache
+
+from extract.indicators import values
+from extract.indicators.scan import scan
+
+# An alert that names `a.b.example.com` also gets `under:b.example.com` and `under:example.com`.
+UNDER = "under:"
+SCANNED_CHARACTERS = 32_000
+_CACHED_CHARACTERS = 2_000
+
+
+@lru_cache(maxsize=2**16)
+def field_keys(value: str) -> tuple[str, ...]:
+    """The keys of a field that holds one value: an address, host name, URL, e-mail address, hash or CVE."""
+    found = values.normalise(value)
+    return _keys(found) if found else ()
+
+
+def log_keys(text: str) -> tuple[str, ...]:
+    """The keys of everything named in a log line or a command."""
+    if len(text) > _CACHED_CHARACTERS:
+        return _line_keys.__wrapped__(text[:SCANNED_CHARACTERS])
+    return _line_keys(text)
+
+
+@lru_cache(maxsize=2**14)
+def _line_keys(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(key for hit in scan(text) for key in _keys((hit.type, hit.value))))
+
+
+def _keys(found: values.Indicator) -> tuple[str, ...]:
+    type, value = found
+    key = values.key(type, value)
+    if type == "url":
+        return key, *_keys(values.url_parts(value)[0])
+    if type == "domain":
+        return key, *(UNDER + parent for parent in values.parent_domains(values.ascii_host(value)))
+    return (key,)

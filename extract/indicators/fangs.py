@@ -1,0 +1,24 @@
+"""Undoing the spellings that keep an indicator from being clicked."""
+
+import re
+
+# Each group's name says what it stands for. A space may pad a bracketed mark, but never a bare dot.
+FANG = re.compile(
+    r"""(?=[\[({<\\.hmf\ 。．])(?:
+      (?P<dot>\ ?[\[({<]{1,2}\ ?(?:\.|dot)\ ?[\])}>]{1,2}\ ?
+        | (?<=\w)(?:\\{1,2}\.|\[\.(?![\w.]*\])|\.\]|(?-i:\ DOT\ ))(?=\w)
+        | (?<=[a-z0-9])[。．](?=(?:com|net|org|\d{1,3})\b))
+    | (?P<at>\ ?[\[({<]\ ?(?:@|at)\ ?[\])}>]\ ?)
+    | (?P<slashes>\[://\]|\[:/\]/|\[:\]\\?/\\?/|\[://?)
+    | (?P<colon>\[:\])
+    | (?P<slash>\[/\]|\\/)
+    | (?P<http>(?:h(?:x{2,3}|xt|tx|\*\*|__|\[tt\]|\[xx\]|\[t\]t)p|htt\[p\]|httx|meow|\[http\])(?=s?\[?:))
+    | (?P<ftp>fxp(?=s?\[?:))
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+PLAIN = {"dot": ".", "at": "@", "slashes": "://", "colon": ":", "slash": "/", "http": "http", "ftp": "ftp"}
+
+
+def refang(text: str) -> str:
+    return FANG.sub(lambda mark: PLAIN[mark.lastgroup or ""], text)

@@ -1,0 +1,84 @@
+"""Everything in a text that has the form of an indicator, with no opinion on whether it is hostile.
+
+Indicators are rare, so byte searches find the few words worth a closer look, and only those are parsed.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from core.records.indicators import IocType
+from extract.indicators import values
+from extract.indicators.words import parse_word
+
+
+class Hit(NamedTuple):
+    type: IocType
+    value: str
+    start: int
+    end: int
+    defanged: bool = False
+    port: int | None = None
+
+
+def _table(classes: dict[bytes, bytes], other: bytes | None = None) -> bytes:
+    table = bytearray(other * 256 if other else range(256))
+    for members, stand_in in classes.items():
+        for member in members:
+            table[member] = stand_in[0]
+    return bytes(table)
+
+
+_FOLDED = _table({b"\t\n\r\f\v\0": b" "}).lower()
+_HEX_ONLY = _table({b"0123456789abcdef": b"x"}, other=b" ")
+_HEX_RUN = re.compile(b"x" * 32 + b"x*")
+_CVE = re.compile(rb"cve[-?_ ] ?(\d{4})[-?_] ?(\d{4,7})(?!\d)")
+# Each pattern starts with a literal, which `re` finds at the speed of memchr.
+_ANCHORS = (
+    re.compile(rb"\.(?:[a-z?\])}>][^ ]|\d{1,3}\W{1,3}\d| ?[\])}])[^ ]*"),
+    re.compile(rb":(?::|[0-9a-f]{1,4}:[0-9a-f]{0,4}:)[^ ]*"),
+    re.compile(rb"dot(?<=[\[({<]dot)[^ ]*"),
+)
+_PADDED_MARK = re.compile(rb" ?[\[({] ?(?:\.|dot|at|@) ?[\])}] ?")
+_PADDING = re.compile(rb"(?:\.|dot|at|@)(?: [\])}]|[\])}] |(?<= [\[({].)[\])}])")
+_NOT_A_FILE_HASH = re.compile(
+    r"(?:imp(?:ort)?[ _-]?hash|authentihash|ja3s?|rich ?(?:pe )?(?:header)?(?: ?hash)?|pehash|vhash"
+    r"|serial(?: ?n\w+)?|thumbprint|guid|uuid|mutex|(?:aes|rc4|xor|api|encryption)[ _-]?key)"
+    r"(?:[ _-]?(?:hash|md5|value|is|of))?\W{0,6}$",
+    re.IGNORECASE,
+)
+
+
+def scan(text: str) -> list[Hit]:
+    """Every occurrence, in the order of the text."""
+    # One byte for each character, so that positions carry over.
+    folded = text.encode("ascii", "replace").translate(_FOLDED)
+    hits = [*_network_values(text, folded), *_hashes(text, folded), *_cves(folded)]
+    hits.sort(key=lambda hit: hit.start)
+    return hits
+
+
+def _network_values(text: str, folded: bytes) -> Iterator[Hit]:
+    words = {
+        folded.rfind(b" ", 0, anchor.start()) + 1: anchor.end()
+        for pattern in _ANCHORS
+        for anchor in pattern.finditer(folded)
+    }
+    for offset, end in words.items():
+        for type, value, start, stop, defanged, port in parse_word(text[offset:end]):
+            yield Hit(type, value, offset + start, offset + stop, defanged, port)
+
+
+def _hashes(text: str, folded: bytes) -> Iterator[Hit]:
+    for run in _HEX_RUN.finditer(folded.translate(_HEX_ONLY)):
+        start, end = run.span()
+        type = values.HASH_TYPES.get(end - start)
+        if not type or folded[start - 1 : start].isalnum() or folded[end : end + 1].isalnum():
+            continue
+        if not _NOT_A_FILE_HASH.search(text[max(start - 24, 0) : start]):
+            yield Hit(type, text[start:end].lower(), start, end)
+
+
+def _cves(folded: bytes) -> Iterator[Hit]:
+    for found in _CVE.finditer(folded):
+        yield Hit("cve", f"CVE-{found[1].decode()}-{found[2].decode()}", *found.span())

@@ -1,0 +1,180 @@
+"""The canonical form of an indicator, and the `type:value` key that records are joined on."""
+
+import re
+from contextlib import suppress
+from ipaddress import IPv6Address, ip_network
+from typing import cast
+
+from core.records.base import derive_id
+from core.records.indicators import IocType
+from extract.indicators.fangs import refang
+from extract.indicators.lists import top_level_domains
+
+Indicator = tuple[IocType, str]
+
+LONGEST_URL = 8_000  # a keyword field takes 8,191 characters
+HASH_TYPES: dict[int, IocType] = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
+ADDRESS_TYPES: tuple[IocType, ...] = ("ipv4", "ipv6")
+HOST_TYPES: tuple[IocType, ...] = ("domain", *ADDRESS_TYPES)
+
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_IPV4 = re.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}", re.ASCII)
+_PADDED_IPV4 = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}", re.ASCII)
+_HEX = re.compile(r"[0-9a-fA-F]+")
+_CVE = re.compile(r"CVE[-‐‑–_ ](\d{4})[-‐‑–_](\d{4,7})", re.IGNORECASE | re.ASCII)
+_DOMAIN = re.compile(r"(?:(?!-)[\w-]{1,63}\.)+[^\W\d_][\w-]{1,62}")
+_MAILBOX = re.compile(r"[\w.%+'=-]{1,64}")
+_URL = re.compile(
+    r"(?:(?P<scheme>[a-zA-Z][a-zA-Z0-9+]{1,9})://(?P<user>[^/?#\s]*@)?)?"
+    r"(?P<host>\[[0-9a-fA-F:.]+\]|[^/?#:\s]+)(?::(?P<port>\d{1,5}))?(?P<rest>[/?#][^\x00-\x1f]*)?"
+)
+_DEFAULT_PORTS = {"http": "80", "https": "443", "ftp": "21"}
+_WEB_SCHEME = re.compile(r"\b(?:ht|f)tp(?=s?://)", re.IGNORECASE)
+_DOTTED = re.compile(r"(?<![\w.\\-])(?<!\w/)(?:[\w-]{1,63}\.){1,30}[\w-]{1,63}")
+
+
+def normalise(value: str, type: IocType | None = None) -> Indicator | None:
+    """Refang and validate a value. With no `type`, it is told from the value.
+
+    A stated type only names the family: an address may come back as the other IP version or as a
+    network, and a hash as the type its length says.
+    """
+    value = value.strip()
+    if not value or len(value) > LONGEST_URL:
+        return None
+    if "[" in value or not (found := _parse(value, type)) or found[0] == "url":
+        return _parse(refang(value), type)
+    return found
+
+
+def _parse(value: str, type: IocType | None) -> Indicator | None:
+    match type:
+        case "url":
+            return url(value)
+        case "domain":
+            return domain(value.removeprefix("*."), known_ending=False)
+        case "email":
+            return email(value)
+        case "cve":
+            return cve(value)
+        case "ipv4" | "ipv6" | "network":
+            return address(value) or network(value)
+        case None:
+            found = file_hash(value) or host(value) or cve(value) or network(value) or email(value)
+            return found or (url(value) if "/" in value and " " not in value else None)
+    return file_hash(value)
+
+
+def file_hash(value: str) -> Indicator | None:
+    type = HASH_TYPES.get(len(value))
+    return (type, value.lower()) if type and _HEX.fullmatch(value) else None
+
+
+def cve(value: str) -> Indicator | None:
+    parts = _CVE.fullmatch(value)
+    return ("cve", f"CVE-{parts[1]}-{parts[2]}") if parts else None
+
+
+def address(value: str) -> Indicator | None:
+    if _IPV4.fullmatch(value):
+        return "ipv4", value
+    if ":" not in value:
+        if not _PADDED_IPV4.fullmatch(value):
+            return None
+        unpadded = ".".join(str(int(octet)) for octet in value.split("."))
+        return ("ipv4", unpadded) if _IPV4.fullmatch(unpadded) else None
+    try:
+        parsed = IPv6Address(value.strip("[]").partition("%")[0])
+    except ValueError:
+        return None
+    return ("ipv4", str(parsed.ipv4_mapped)) if parsed.ipv4_mapped else ("ipv6", str(parsed))
+
+
+def network(value: str) -> Indicator | None:
+    if "/" not in value:
+        return None
+    try:
+        parsed = ip_network(value, strict=False)
+    except ValueError:
+        return None
+    return address(str(parsed.network_address)) if parsed.num_addresses == 1 else ("network", str(parsed))
+
+
+def domain(value: str, known_ending: bool = True) -> Indicator | None:
+    value = value.lower().removesuffix(".")
+    if len(value) > 253 or not _DOMAIN.fullmatch(value):
+        return None
+    if known_ending and ascii_host(value.rpartition(".")[2]) not in top_level_domains():
+        return None
+    return "domain", value
+
+
+def host(value: str, known_ending: bool = True) -> Indicator | None:
+    return address(value) or domain(value, known_ending)
+
+
+def email(value: str) -> Indicator | None:
+    mailbox, _, name = value.rpartition("@")
+    found = _MAILBOX.fullmatch(mailbox) and domain(name, known_ending=False)
+    return ("email", f"{mailbox.lower()}@{found[1]}") if found else None
+
+
+def url(value: str) -> Indicator | None:
+    parts = _URL.fullmatch(value)
+    if not parts or len(value) > LONGEST_URL:
+        return None
+    found = host(parts["host"], known_ending=not parts["scheme"])
+    if not found or int(parts["port"] or 0) > 65535:
+        return None
+    scheme = (parts["scheme"] or "http").lower()
+    name = f"[{found[1]}]" if found[0] == "ipv6" else found[1]
+    port = f":{parts['port']}" if parts["port"] and parts["port"] != _DEFAULT_PORTS.get(scheme) else ""
+    return "url", f"{scheme}://{parts['user'] or ''}{name}{port}{parts['rest'] or ''}"
+
+
+def url_parts(value: str) -> tuple[Indicator, str]:
+    """The host of a normalised URL, and all that follows the host and port."""
+    parts = _URL.fullmatch(value)
+    assert parts, value
+    name = parts["host"]
+    type: IocType = "ipv6" if name[0] == "[" else "ipv4" if _IPV4.fullmatch(name) else "domain"
+    return (type, name.strip("[]")), parts["rest"] or ""
+
+
+def ascii_host(name: str) -> str:
+    """A name as DNS and logs spell it."""
+    if not name.isascii():
+        with suppress(UnicodeError):
+            return name.encode("idna").decode()
+    return name
+
+
+def parent_domains(name: str) -> list[str]:
+    """`a.b.example.com` is under `b.example.com` and `example.com`."""
+    labels = name.split(".")
+    return [".".join(labels[start:]) for start in range(1, len(labels) - 1)]
+
+
+def key(type: IocType, value: str) -> str:
+    """The name that reports, alerts and indicators are joined on. Equal spellings share one."""
+    if type == "domain":
+        value = ascii_host(value)
+    elif type == "url" and value[-1] == "/" and value.count("/") == 3:
+        value = value[:-1]
+    return f"{type}:{value}"
+
+
+def split_key(name: str) -> Indicator:
+    type, _, value = name.partition(":")
+    return cast(IocType, type), value
+
+
+def indicator_id(name: str) -> str:
+    """The ID of the record that has this key."""
+    return derive_id("iocs", name)
+
+
+def defang(text: str) -> str:
+    """Make every link, host and address in a value or a sentence unclickable."""
+    text = _WEB_SCHEME.sub(lambda scheme: "fxp" if len(scheme[0]) == 3 else "hxxp", text)
+    return _DOTTED.sub(lambda name: "[.]".join(name[0].rsplit(".", 1)) if host(name[0]) else name[0], text)
