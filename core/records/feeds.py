@@ -1,0 +1,25 @@
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from core.records.base import Kind
+
+
+@dataclass(kw_only=True)
+class Feed:
+    """An address that is pulled on a schedule. `url` and `headers` may hold secrets."""
+
+    id: str
+    url: str
+    type: str
+    name: str | None = None  # the source that its records name, if the user gave one
+    kind: Kind | None = None
+    minutes: int | None = None  # between pulls; the setting if unset
+    headers: dict[str, str] = field(default_factory=dict)
+    private: bool = False  # what it brings is not from the open web
+    title: str | None = None  # what the feed calls itself
+    state: dict[str, str] = field(default_factory=dict)  # where the last pull stopped
+    pulled: datetime | None = None
+    succeeded: datetime | None = None
+    error: str | None = None
+    failures: int = 0  # in a row
+    records: int = 0  # added by all pulls

@@ -1,0 +1,1 @@
+"""Following feeds: fetching them safely, and pulling what is new."""

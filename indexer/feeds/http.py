@@ -1,0 +1,128 @@
+"""The one way to ask an outside server: bounded in size and time, and never quoting a secret."""
+
+import logging
+import time
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+import orjson
+import requests
+
+from core import limits
+from core.errors import BadRequest, RateLimited, RemoteError
+from indexer.feeds.addresses import origin
+from indexer.feeds.connection import GuardedAdapter
+
+USER_AGENT = "threatsift"
+REDIRECTS = 5
+
+# Its warning about malformed headers quotes the whole address.
+logging.getLogger("urllib3.connection").setLevel(logging.ERROR)
+
+
+@dataclass(frozen=True)
+class Reply:
+    url: str  # after redirects; it may hold secrets
+    status: int
+    headers: Mapping[str, str]  # in any letter case
+    content: bytes
+
+    def checked(self) -> "Reply":
+        """This reply, unless it is a failure."""
+        host = origin(self.url)[1]
+        if self.status == 429:
+            raise RateLimited(f"{host} asks for fewer requests (HTTP 429).")
+        if self.status in (401, 403):
+            raise RemoteError(f"{host} refused (HTTP {self.status}). Check the key or password.")
+        if not 200 <= self.status < 300:
+            raise RemoteError(f"{host} answered HTTP {self.status}.")
+        return self
+
+    def json(self) -> Any:
+        try:
+            return orjson.loads(self.content)
+        except orjson.JSONDecodeError:
+            raise RemoteError(f"{origin(self.url)[1]} did not answer in JSON.") from None
+
+
+def fetch(
+    url: str,
+    *,
+    trusted: bool,
+    method: str = "GET",
+    headers: Mapping[str, str] | None = None,
+    params: Mapping[str, Any] | None = None,
+    data: Mapping[str, Any] | bytes | None = None,
+    json: Any = None,
+    seconds: float = 30,
+    max_bytes: int = limits.DOCUMENT_BYTES,
+    private_hosts: tuple[str, ...] = (),
+) -> Reply:
+    """The reply, whatever its status. Only a GET follows redirects.
+
+    A `trusted` address is one that the user gave, and may be internal. Any other, and any redirect
+    to another origin, must be public or one of `private_hosts`. `headers` stay with the first origin.
+    """
+    deadline = time.monotonic() + seconds
+    first = origin(url)
+    user = requests.utils.get_auth_from_url(url)
+    for _ in range(REDIRECTS + 1):
+        _, host, port = here = origin(url)
+        at_home = here == first or (first, here) == (("http", host, 80), ("https", host, 443))
+        sent = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip, deflate"}
+        request = requests.Request(method, url, sent, data=data, json=json, params=params)
+        if at_home:
+            request.headers.update(headers or {})
+            request.auth = user if any(user) else None
+        may_be_private = (trusted and at_home) or host in private_hosts or f"{host}:{port}" in private_hosts
+        with closing(GuardedAdapter(not may_be_private, max(deadline - time.monotonic(), 0.001))) as adapter:
+            reply = _send(adapter, request, seconds, max_bytes)
+        location = reply.headers.get("Location")
+        if method != "GET" or not location or reply.status not in (301, 302, 303, 307, 308):
+            return reply
+        url, params = _redirected(reply.url, location), None
+    raise RemoteError(f"{first[1]} redirects more than {REDIRECTS} times.")
+
+
+def _send(adapter: GuardedAdapter, request: requests.Request, seconds: float, max_bytes: int) -> Reply:
+    host = origin(str(request.url))[1]
+    too_slow = RemoteError(f"{host} took more than {seconds:g} seconds.")
+    content = bytearray()
+    try:
+        prepared = request.prepare()
+        environment: Any = requests.Session().merge_environment_settings(prepared.url, {}, True, True, None)
+        with adapter.send(prepared, timeout=seconds, **environment) as response:
+            for chunk in response.iter_content(2**16):
+                content += chunk
+                if len(content) > max_bytes:
+                    raise RemoteError(f"{host} sent more than {max_bytes / limits.MIB:g} MiB.")
+    except (OSError, ValueError) as error:
+        # The library's own messages quote the address and the headers.
+        raise (too_slow if adapter.expired else RemoteError(f"{host} {_cause(error)}.")) from None
+    if adapter.expired:
+        raise too_slow
+    return Reply(str(prepared.url), response.status_code, response.headers, bytes(content))
+
+
+def _redirected(url: str, location: str) -> str:
+    try:
+        target = urljoin(url, location)
+        origin(target)
+    except (ValueError, BadRequest):
+        raise RemoteError(
+            f"{urlsplit(url).hostname} redirects to something that is no web address."
+        ) from None
+    return target
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, requests.exceptions.SSLError):
+        return "failed the TLS check (for a private authority, set REQUESTS_CA_BUNDLE)"
+    if isinstance(error, ValueError):
+        return "can't be asked: the address or a header is malformed"
+    while error.__context__:
+        error = error.__context__
+    return f"can't be reached: {getattr(error, 'strerror', None) or 'the connection broke off'}"
