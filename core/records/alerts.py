@@ -1,9 +1,7 @@
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple
+from dataclasses import dataclass
+from typing import ClassVar
 
-from core.records.base import Record, digest
+from core.records.base import Record
 
 HIGHEST_LEVEL = 15
 
@@ -33,43 +31,5 @@ class Alert(Record):
     log: str | None = None  # the log line or the telling fields, searched for words and indicators
     victim_is_source: bool | None = None  # when the sensor says which end is the target
     key: str | None = None  # an ID that no other event anywhere has, such as a document's in an index
-    features: Sequence[float | None] | None = None  # of a flow
-    flow_group: str | None = None  # shared by flows that are alike
+    flow: dict[str, float | str] | None = None  # a flow's features and its `shape`
     invented: bool = False  # made up for the demo
-
-
-class Signature(NamedTuple):
-    """What kind of alert this is, wherever and whenever it fired."""
-
-    description: str
-    rule: str | None
-    level: int | None
-    groups: tuple[str, ...]
-    techniques: tuple[str, ...]
-
-    @property
-    def id(self) -> str:
-        return digest(self.description, self.rule or "", str(self.level), *self.groups, "", *self.techniques)
-
-
-class Track(NamedTuple):
-    """Alerts that differ only in their time, as far as triage can tell."""
-
-    signature: str
-    series: str
-    asset: str | None  # the machine of ours that it is about
-    peer: str | None  # the address at the other end
-    outbound: bool  # the asset is the source
-    flow_group: str | None
-
-
-@dataclass
-class Activity:
-    """A compact summary of alerts. Those without a time are left out of `times`."""
-
-    signatures: dict[str, Signature] = field(default_factory=dict)
-    times: dict[Track, list[int]] = field(default_factory=lambda: defaultdict(list))  # in no order
-
-
-def series_id(description: str, rule: str | None, asset: str | None) -> str:
-    return digest(description, rule or "", asset or "")

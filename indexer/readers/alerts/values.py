@@ -1,0 +1,106 @@
+"""Single values of an alert, however a sensor spells them. What makes no sense becomes None."""
+
+import re
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import lru_cache
+from ipaddress import IPv6Address, ip_address
+from typing import Any
+
+import orjson
+
+from core.errors import TooLarge
+from indexer.readers.dates import TimeReader
+from indexer.readers.source import ReadOptions
+
+NO_VALUE = frozenset({"", "-", "(empty)", "null", "N/A", "n/a", "NaN", "nan", "None"})
+PROTOCOLS = {"1": "icmp", "6": "tcp", "17": "udp", "47": "gre", "50": "esp", "58": "ipv6-icmp", "132": "sctp"}
+
+_WITH_PORT = re.compile(r"(?:\[(.+)\]|([\d.]+)):(\d{1,5})")
+_WHOLE_FLOAT = re.compile(r"(\d+)[.,]0+")
+_SECONDS = re.compile(r"(.*?\d:\d\d):([0-5]\d(?:[.,]\d+)?)(?![\d:])(.*)")
+_LIST_PUNCTUATION = re.compile(r"""[\[\]"',;|\n]+""")
+
+
+def text(value: object) -> str | None:
+    if isinstance(value, list):
+        return text(value[0]) if value else None
+    if value is None or isinstance(value, dict):
+        return None
+    trimmed = str(value).strip()
+    return None if trimmed in NO_VALUE else trimmed
+
+
+def identifier(value: object) -> str | None:
+    """A name or a number. Wazuh and spreadsheets write 5710 as 5710.0."""
+    found = text(value)
+    whole = found and _WHOLE_FLOAT.fullmatch(found)
+    return whole[1] if whole else found
+
+
+def items(value: object) -> list[str]:
+    """A list, or a list that was written into one cell."""
+    parts = value if isinstance(value, list) else _LIST_PUNCTUATION.split(text(value) or "")
+    return [item for item in map(text, parts) if item]
+
+
+@lru_cache(maxsize=2**16)
+def endpoint(value: str) -> tuple[str | None, int | None]:
+    """An address, and its port if one is attached."""
+    attached = _WITH_PORT.fullmatch(value)
+    try:
+        found = ip_address((attached[1] or attached[2] if attached else value).partition("%")[0])
+    except ValueError:
+        return None, None
+    if isinstance(found, IPv6Address):
+        found = found.ipv4_mapped or found
+    return str(found), port(attached[3]) if attached else None
+
+
+def address(value: object) -> str | None:
+    return endpoint(text(value) or "")[0]
+
+
+def port(value: object) -> int | None:
+    if type(value) is not int:
+        digits = identifier(value) or ""
+        if not (digits.isdecimal() and len(digits) <= 5):
+            return None
+        value = int(digits)
+    return value if 0 <= value <= 65_535 else None
+
+
+def protocol(value: object) -> str | None:
+    name = identifier(value)
+    return name and PROTOCOLS.get(name, name.lower()[:32])
+
+
+def as_json(record: dict[str, Any]) -> str:
+    """One spelling for a record, so that a copy saved another way is still the same record."""
+    try:
+        return orjson.dumps(record).decode()
+    except orjson.JSONEncodeError as error:
+        raise TooLarge(f"The record can't be stored: {error}.") from error
+
+
+class Clock:
+    """Reads the times of one file as milliseconds since 1970, parsing each minute only once."""
+
+    def __init__(self, options: ReadOptions, others: Callable[[], Iterable[object]] = tuple) -> None:
+        reader = TimeReader(options, others)
+        self._parse = lru_cache(maxsize=2**12)(lambda value: reader.time(value).timestamp())
+
+    def millis(self, value: object) -> int:
+        return round(self._seconds(str(value)) * 1_000_000) // 1000
+
+    def _seconds(self, value: str) -> float:
+        if value[10:11] == "T":
+            try:
+                moment = datetime.fromisoformat(value)
+                if moment.tzinfo and 1 < moment.year < 9999:
+                    return moment.timestamp()
+            except ValueError:
+                pass
+        if ":" in value and len(value) < 80 and (parts := _SECONDS.fullmatch(value)):
+            return self._parse(f"{parts[1]}:00{parts[3]}") + float(parts[2].replace(",", "."))
+        return self._parse(value)

@@ -1,0 +1,30 @@
+"""Zeek's tab-separated logs."""
+
+import re
+from collections.abc import Iterator
+
+from core.records.base import Problem
+from indexer.readers.source import Source
+
+_FIELDS = re.compile(r"^#fields\t(.*?)\r?$", re.MULTILINE)
+
+
+def zeek_fields(source: Source) -> list[str]:
+    """The names in the log's header. Empty if the file is not a Zeek log."""
+    header = _FIELDS.search(source.head_text[:8192])
+    return header[1].split("\t") if header else []
+
+
+def zeek_records(source: Source) -> Iterator[tuple[int, dict[str, str]] | Problem]:
+    """Each row by field name. Logs that were joined may change their fields on the way."""
+    names: list[str] = []
+    for number, line in source.lines():
+        cells = line.rstrip("\n").split("\t")
+        if cells[0] == "#fields":
+            names = cells[1:]
+        elif line.startswith("#") or line.isspace():
+            continue
+        elif len(cells) == len(names):
+            yield number, dict(zip(names, cells, strict=True))
+        else:
+            yield source.problem(number, f"The row has {len(cells)} fields, but the header has {len(names)}.")
