@@ -1,0 +1,63 @@
+"""One pass over a text that finds every term, and every word that may introduce a new name."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import ahocorasick
+
+from extract.entities.context import KIND_NOUNS, NAMING_WORDS, Passage, Span
+from extract.entities.terms import Proof, Term
+
+SERIAL_PREFIXES = ("cve", "apt", "unc", "ta", "fin", "dev", "storm", "uac")
+
+
+@dataclass(slots=True)
+class Scan:
+    mentions: dict[Term, list[Span]]
+    cues: list[Span]  # "ransomware", "dubbed"
+    serials: list[int]  # where a CVE or a numbered group may start
+
+
+class Scanner:
+    def __init__(self, terms: Iterable[Term]) -> None:
+        self._automaton = ahocorasick.Automaton()
+        for term in terms:
+            for spelling in term.spellings:
+                self._automaton.add_word(f" {spelling} ", (len(spelling), term))
+        for cue in (*KIND_NOUNS, *NAMING_WORDS):
+            if f" {cue} " not in self._automaton:
+                self._automaton.add_word(f" {cue} ", (len(cue), "cue"))
+        for prefix in SERIAL_PREFIXES:
+            for opening in (f"{prefix}{gap}{digit}" for gap in ("", " ") for digit in range(10)):
+                self._automaton.add_word(f" {opening}", (len(opening) - 1, "serial"))
+        self._automaton.make_automaton()
+
+    def scan(self, passage: Passage) -> Scan:
+        text = passage.text
+        found: list[tuple[int, int, Term]] = []
+        scan = Scan(defaultdict(list), [], [])
+        for end, (length, term) in self._automaton.iter(passage.folded):
+            start = end - length
+            if term == "cue":
+                scan.cues.append((start, end))
+            elif term == "serial":
+                scan.serials.append(start)
+            elif not term.proof or _is_proven(term, passage, text[start:end], start, end):
+                while found and found[-1][0] >= start and found[-1][1] <= end:  # the longer name wins
+                    found.pop()
+                if not found or found[-1][1] <= start:
+                    found.append((start, end, term))
+        for start, end, term in found:
+            scan.mentions[term].append((start, end))
+        return scan
+
+
+def _is_proven(term: Term, passage: Passage, written: str, start: int, end: int) -> bool:
+    if term.proof is Proof.SECTOR:
+        return passage.is_sector((start, end))
+    if written.islower():
+        return term.proof <= Proof.CONTEXT and passage.text[start - 1] == "#"
+    if term.proof is Proof.EXACT:
+        return written.replace(".", "") == term.name.replace(".", "")
+    return term.proof is not Proof.PEOPLE or passage.is_people((start, end))

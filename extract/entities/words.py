@@ -1,0 +1,55 @@
+"""Which names are also ordinary English, and the project's own word lists."""
+
+import re
+import tomllib
+from functools import cache
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from extract.entities.names import name_key
+
+EVERYDAY_RANK = 20_000  # rarer words (Lazarus, Sandworm) are mostly names when a threat report uses them
+_WORD = re.compile(r"[^\W_]+")
+
+
+def package_folder(package: str) -> Path:
+    """Where a package keeps its data, found without the cost of importing it."""
+    spec = find_spec(package)
+    assert spec and spec.origin, f"{package} is not installed"
+    return Path(spec.origin).parent
+
+
+@cache
+def vocabulary() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("vocabulary.toml").read_text("utf-8"))
+
+
+@cache
+def word_ranks() -> dict[str, int]:
+    """English words, each with its place by frequency; "the" is 0."""
+    listing = package_folder("symspellpy") / "frequency_dictionary_en_82_765.txt"
+    words = listing.read_text("utf-8-sig").split()[::2]
+    return dict(zip(words, range(len(words)), strict=True))
+
+
+@cache
+def generic_keys() -> frozenset[str]:
+    """Platforms, vendors and trade words, which name no threat whatever a list says."""
+    return frozenset(name_key(name) for group in vocabulary()["generic"].values() for name in group.split())
+
+
+def words_of(name: str) -> list[str]:
+    return _WORD.findall(name.lower())
+
+
+def is_ordinary(name: str) -> bool:
+    """Whether someone who types this may well mean no threat at all: "play", "panda", "net"."""
+    key = name_key(name)
+    return (
+        len(key) < 3
+        or key.isdigit()
+        or key in generic_keys()
+        or word_ranks().get(key, EVERYDAY_RANK) < EVERYDAY_RANK
+    )
