@@ -40,7 +40,11 @@ class Settings(
 
 
 def load_settings(**overrides: Any) -> Settings:
-    home = overrides.pop("home", None) or os.environ.get(f"{ENV_PREFIX}HOME") or user_data_path("threatsift")
+    home = (
+        overrides.pop("home", None)
+        or os.environ.get(f"{ENV_PREFIX}HOME")
+        or user_data_path("threatsift", use_site_for_root=True)
+    )
     home = Path(home).expanduser().absolute()
     values = _from_file(home / "config.toml") | _from_environment() | overrides | {"home": home}
     try:

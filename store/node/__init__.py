@@ -1,0 +1,1 @@
+"""The OpenSearch node that threatsift runs itself when no cluster is configured."""

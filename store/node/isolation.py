@@ -1,0 +1,56 @@
+"""Keeps the node private. It has no passwords, so nobody else may be able to reach it."""
+
+import os
+import pwd
+import socket
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.errors import Unavailable
+
+FIRST_PERSONAL_UID = 500 if sys.platform == "darwin" else 1000
+_SANDBOX = "--unshare-user --uid 1000 --gid 1000 --unshare-net --dev-bind / /"
+# The relay is the only way into the sandbox's network, and ends with the node.
+_RELAY = (
+    '"$0" -b 262144 UNIX-LISTEN:run/http.sock,fork,unlink-early,mode=600,backlog=256 '
+    'TCP:127.0.0.1:9200,nodelay 2>/dev/null & "$@"; kill $!'
+)
+
+
+@dataclass(frozen=True)
+class Isolation:
+    url: str
+    port: int
+    description: str
+    wrapper: tuple[str, ...] = ()
+    account: pwd.struct_passwd | None = None  # who runs the node, if not the user
+
+
+def choose_isolation(prefix: Path, folder: Path) -> Isolation:
+    sandbox = (str(prefix / "bin/bwrap"), *_SANDBOX.split())
+    if sys.platform == "linux" and subprocess.run([*sandbox, "true"], capture_output=True).returncode == 0:
+        wrapper = (*sandbox, "/bin/sh", "-c", _RELAY, str(prefix / "bin/socat"))
+        return Isolation(f"unix://{folder}/run/http.sock", 9200, "a private socket file", wrapper)
+    return loopback_isolation(pwd.getpwall())
+
+
+def loopback_isolation(accounts: list[pwd.struct_passwd]) -> Isolation:
+    if others := [account.pw_name for account in accounts if _is_another_login(account)]:
+        raise Unavailable(
+            "OpenSearch was not started: this system allows no user namespaces, so other accounts "
+            f"({', '.join(others[:3])}) could reach it. Use docker-compose.yml, or set "
+            "THREATSIFT_OPENSEARCH_URL to a cluster that asks for a password."
+        )
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    account = pwd.getpwnam("nobody") if os.geteuid() == 0 else None  # OpenSearch refuses root
+    return Isolation(f"http://127.0.0.1:{port}", port, "a random loopback port", account=account)
+
+
+def _is_another_login(account: pwd.struct_passwd) -> bool:
+    is_person = FIRST_PERSONAL_UID <= account.pw_uid < 60000
+    can_log_in = not account.pw_shell.endswith(("nologin", "false"))
+    return is_person and can_log_in and account.pw_uid != os.geteuid()
