@@ -1,0 +1,126 @@
+"""Bulk writes that overlap with the caller's work, in bounded memory."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Self
+
+from core.errors import ThreatsiftError
+from store.client import Store
+from store.connection import Json, Overloaded, to_json, translate
+
+BATCH_BYTES = 4 * 2**20
+SENDERS = 2
+ATTEMPTS = 10
+_RETRY_STATUSES = (429, 503)
+_REPLY_FIELDS = "items.*.status,items.*.error"
+
+# Called on the caller's thread with an action's tag, its HTTP status and, if it failed, why.
+OnResult = Callable[[Any, int, ThreatsiftError | None], None]
+
+
+class BulkWriter:
+    """Leaving the `with` block means that everything is durable, though not yet refreshed.
+
+    Batches run side by side, so two actions on one document need a `flush()` between them.
+    Without `on_result`, a failed action raises; creating what exists (409) and deleting what
+    doesn't (404) are only counted in `statuses`.
+    """
+
+    def __init__(self, store: Store, index: str, on_result: OnResult | None = None) -> None:
+        self.statuses: Counter[int] = Counter()
+        self._store = store
+        self._index = index
+        self._on_result = on_result
+        self._actions: list[bytes] = []
+        self._tags: list[Any] = []
+        self._size = 0
+        self._pool = ThreadPoolExecutor(SENDERS)
+        self._in_flight: deque[tuple[list[Any], Future[list[Json]]]] = deque()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        try:
+            if error_type is None:
+                self.flush()
+        finally:
+            self._pool.shutdown(cancel_futures=True)
+
+    def index(self, id: str, source: Any, tag: Any = None) -> None:
+        self.add(b'{"index":{"_id":%b}}\n%b\n' % (to_json(id), to_json(source)), tag)
+
+    def create(self, id: str, source: Any, tag: Any = None) -> None:
+        self.add(b'{"create":{"_id":%b}}\n%b\n' % (to_json(id), to_json(source)), tag)
+
+    def update(self, id: str, body: Json, tag: Any = None) -> None:
+        self.add(b'{"update":{"_id":%b,"retry_on_conflict":10}}\n%b\n' % (to_json(id), to_json(body)), tag)
+
+    def delete(self, id: str, tag: Any = None) -> None:
+        self.add(b'{"delete":{"_id":%b}}\n' % to_json(id), tag)
+
+    def add(self, action: bytes, tag: Any = None) -> None:
+        """One prebuilt action with its source, each line ending in a newline."""
+        self._actions.append(action)
+        self._tags.append(tag)
+        self._size += len(action)
+        if self._size >= BATCH_BYTES:
+            self._submit()
+
+    def flush(self) -> None:
+        self._submit()
+        while self._in_flight:
+            self._collect()
+
+    def _submit(self) -> None:
+        if self._actions:
+            path = f"/{self._store.name(self._index)}/_bulk"
+            self._in_flight.append((self._tags, self._pool.submit(self._send, path, self._actions)))
+            self._actions, self._tags, self._size = [], [], 0
+        while len(self._in_flight) > SENDERS:
+            self._collect()
+
+    def _collect(self) -> None:
+        tags, future = self._in_flight.popleft()
+        results = future.result()
+        self.statuses.update(result["status"] for result in results)
+        for tag, result in zip(tags, results, strict=True):
+            error = translate(result["status"], result["error"]) if "error" in result else None
+            if error and error.status == 503:  # the store's trouble, not this document's
+                raise error
+            if self._on_result:
+                self._on_result(tag, result["status"], error)
+            elif error and "already exists" not in str(result["error"]):
+                raise error
+
+    def _send(self, path: str, actions: Sequence[bytes], attempt: int = 1) -> list[Json]:
+        try:
+            reply = self._store.connection.request(
+                "POST", path, b"".join(actions), {"filter_path": _REPLY_FIELDS}
+            )
+        except Overloaded:
+            if attempt == ATTEMPTS:
+                raise
+            _back_off(attempt)
+            # A request too big for the heap is refused however long one waits, so it is also halved.
+            halves = actions[: len(actions) // 2], actions[len(actions) // 2 :]
+            return [result for half in halves if half for result in self._send(path, half, attempt + 1)]
+        results = [result for item in reply["items"] for result in item.values()]
+        refused = [i for i, result in enumerate(results) if _is_passing(result)]
+        if refused and attempt < ATTEMPTS:
+            _back_off(attempt)
+            for i, result in zip(
+                refused, self._send(path, [actions[i] for i in refused], attempt + 1), strict=True
+            ):
+                results[i] = result
+        return results
+
+
+def _is_passing(result: Json) -> bool:
+    return result["status"] in _RETRY_STATUSES and result["error"]["type"] != "cluster_block_exception"
+
+
+def _back_off(attempt: int) -> None:
+    time.sleep(min(0.05 * 2**attempt, 8))

@@ -1,0 +1,177 @@
+"""A collection: the indices under one prefix, by their short names."""
+
+import contextlib
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+from urllib.parse import quote
+
+from core.errors import ThreatsiftError
+from core.settings import Settings
+from store.connection import Connection, Json, Refused, to_json, translate
+from store.indices import Indices
+
+LONG_SECONDS = 3600
+# A search that meets an alias switch can find its index gone.
+_INDEX_GONE = ("index_not_found_exception", "search_context_missing_exception", "shard_not_found_exception")
+
+
+@dataclass(frozen=True)
+class Revision:
+    """Names one version of a document, so that a write fails if someone else came between."""
+
+    seq_no: int
+    primary_term: int
+
+    @classmethod
+    def of(cls, reply: Json) -> "Revision":
+        return cls(reply["_seq_no"], reply["_primary_term"])
+
+
+def open_store(settings: Settings) -> "Store":
+    """Connects to the configured cluster, or else to the managed node, starting it if need be."""
+    url = settings.opensearch_url
+    if not url:
+        from store.node.lifecycle import ensure_node
+
+        url = ensure_node(settings).url
+    store = Store(settings, Connection(url, settings))
+    store.indices.check_format()
+    return store
+
+
+class Store:
+    """An index is created from its mapping when it is first used. Safe to share between threads."""
+
+    def __init__(self, settings: Settings, connection: Connection) -> None:
+        self.settings = settings
+        self.connection = connection
+        self.indices = Indices(connection, settings)
+        self._redirects: dict[str, str] = {}
+
+    def redirected(self, targets: dict[str, str]) -> "Store":
+        """A view in which some indices are given builds, not whatever their aliases point at."""
+        view = copy.copy(self)
+        view._redirects = self._redirects | targets
+        return view
+
+    def name(self, index: str) -> str:
+        if index in self._redirects:
+            return self._redirects[index]
+        self.indices.ensure(index)
+        return self.indices.alias(index)
+
+    def request(self, method: str, index: str, path: str, body: Any = None, **params: Any) -> Any:
+        """Calls `/index/path`. The building block for what the methods below don't cover."""
+        timeout = {"timeout": LONG_SECONDS} if path.endswith(("_by_query", "_forcemerge")) else {}
+        try:
+            return self.connection.request(method, f"/{self.name(index)}/{path}", body, params, **timeout)
+        except Refused as error:
+            if error.kind not in _INDEX_GONE:
+                raise
+            self.indices.ensure(index, recheck=True)
+            return self.connection.request(method, f"/{self.name(index)}/{path}", body, params, **timeout)
+
+    def search(self, index: str, body: Json, **params: Any) -> Json:
+        return self.request("POST", index, "_search", body, allow_partial_search_results=False, **params)
+
+    def msearch(self, searches: Sequence[tuple[str, Json]]) -> list[Json]:
+        """Several searches in one round trip."""
+        lines = b"".join(
+            b"%b\n%b\n"
+            % (to_json({"index": self.name(index), "allow_partial_search_results": False}), to_json(body))
+            for index, body in searches
+        )
+        replies = self.connection.request("POST", "/_msearch", lines)["responses"] if lines else []
+        # Alone, a failed part is either retried or raises its own error.
+        return [self.search(*s) if "error" in r else r for s, r in zip(searches, replies, strict=True)]
+
+    def count(self, index: str, query: Json | None = None) -> int:
+        body = {"query": query or {"match_all": {}}, "size": 0, "track_total_hits": True}
+        return self.search(index, body)["hits"]["total"]["value"]
+
+    def scan(self, index: str, query: Json | None = None, batch: int = 1000, **body: Any) -> Iterator[Json]:
+        """Every hit, from one snapshot of the index. `body` may add `_source`, `sort` and so on."""
+        request = {"query": query or {"match_all": {}}, "size": batch, "sort": ["_doc"]} | body
+        reply = self.search(index, request, scroll="10m")
+        try:
+            while hits := reply["hits"]["hits"]:
+                yield from hits
+                if len(hits) < batch:
+                    break
+                next_page = {"scroll": "10m", "scroll_id": reply["_scroll_id"]}
+                reply = self.connection.request("POST", "/_search/scroll", next_page)
+                if failures := reply["_shards"].get("failures"):
+                    raise translate(503, failures[0]["reason"])
+        finally:
+            with contextlib.suppress(ThreatsiftError, KeyError):
+                self.connection.request("DELETE", "/_search/scroll", {"scroll_id": reply["_scroll_id"]})
+
+    def get(self, index: str, id: str, **params: Any) -> Json | None:
+        """The latest source of a document, refreshed or not."""
+        return self.get_many(index, [id], **params).get(id)
+
+    def get_many(self, index: str, ids: Iterable[str], **params: Any) -> dict[str, Json]:
+        return {doc["_id"]: doc.get("_source", {}) for doc in self._found(index, ids, params)}
+
+    def get_revisions(self, index: str, ids: Iterable[str]) -> dict[str, tuple[Json, Revision]]:
+        return {doc["_id"]: (doc["_source"], Revision.of(doc)) for doc in self._found(index, ids, {})}
+
+    def put(
+        self,
+        index: str,
+        id: str,
+        source: Any,
+        *,
+        new: bool = False,
+        over: Revision | None = None,
+        refresh: bool = True,
+    ) -> Revision:
+        """Raises Conflict if `new` and the document exists, or if it is no longer at revision `over`."""
+        path = f"{'_create' if new else '_doc'}/{quote(id, safe='')}"
+        return Revision.of(self.request("PUT", index, path, source, refresh=refresh, **_guard(over)))
+
+    def update(self, index: str, id: str, body: Json, refresh: bool = True) -> None:
+        self.request(
+            "POST", index, f"_update/{quote(id, safe='')}", body, refresh=refresh, retry_on_conflict=10
+        )
+
+    def delete(self, index: str, id: str, over: Revision | None = None) -> bool:
+        """Whether the document was there."""
+        try:
+            self.request("DELETE", index, f"_doc/{quote(id, safe='')}", refresh=True, **_guard(over))
+        except Refused as error:
+            if error.http_status != 404:
+                raise
+            return False
+        return True
+
+    def delete_matching(self, index: str, query: Json) -> int:
+        self.refresh(index)
+        reply = self.request(
+            "POST", index, "_delete_by_query", {"query": query}, refresh=True, conflicts="proceed"
+        )
+        return reply["deleted"]
+
+    def refresh(self, *indices: str) -> None:
+        for index in indices:
+            self.request("POST", index, "_refresh")
+
+    def _found(self, index: str, ids: Iterable[str], params: Json) -> Iterator[Json]:
+        remaining = iter(ids)
+        while batch := list(islice(remaining, 5000)):
+            docs = self.request("POST", index, "_mget", {"ids": batch}, **params)["docs"]
+            if any("error" in doc for doc in docs):  # a missing index or shard is not a missing document
+                self.indices.ensure(index, recheck=True)
+                docs = self.request("POST", index, "_mget", {"ids": batch}, **params)["docs"]
+            for doc in docs:
+                if "error" in doc:
+                    raise translate(503, doc["error"])
+                if doc["found"]:
+                    yield doc
+
+
+def _guard(revision: Revision | None) -> Json:
+    return {"if_seq_no": revision.seq_no, "if_primary_term": revision.primary_term} if revision else {}

@@ -1,0 +1,159 @@
+"""The one place that talks to OpenSearch, and that turns its errors into ours."""
+
+import logging
+import os
+import re
+import socket
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import orjson
+import urllib3
+from opensearchpy import JSONSerializer, OpenSearch, Urllib3HttpConnection, exceptions
+
+from core.errors import BadSettings, Conflict, ThreatsiftError, Unavailable
+from core.settings import Settings
+
+CONNECT_SECONDS = 3
+ANSWER_SECONDS = 120
+POOL_SIZE = 64
+
+Json = dict[str, Any]
+
+logging.getLogger("opensearch").setLevel(logging.ERROR)  # failures are raised; its log would repeat them
+
+
+class Refused(ThreatsiftError):
+    """OpenSearch understood a request and turned it down."""
+
+    code = "store_error"
+
+    def __init__(self, http_status: int, kind: str, reason: str) -> None:
+        super().__init__(f"OpenSearch refused a request ({kind}): {reason}")
+        self.http_status = http_status
+        self.kind = kind
+
+
+class Overloaded(Unavailable):
+    """The request may pass later, or in smaller parts."""
+
+
+class Connection:
+    """To one node or several: `url` is comma-separated, or `unix://` and the path of a socket file."""
+
+    def __init__(self, url: str, settings: Settings) -> None:
+        self.shown_url = re.sub(r"//[^/,]*@", "//", url)
+        options = _socket_options(url) if url.startswith("unix://") else _network_options(url, settings)
+        self._transport = OpenSearch(
+            serializer=_Orjson(), pool_maxsize=POOL_SIZE, max_retries=len(options["hosts"]), **options
+        ).transport
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        params: Json | None = None,
+        timeout: float = ANSWER_SECONDS,
+    ) -> Any:
+        """A `bytes` body is sent as newline-delimited JSON."""
+        headers = {"content-type": "application/x-ndjson"} if isinstance(body, bytes) else None
+        query = {name: str(v).lower() if isinstance(v, bool) else v for name, v in (params or {}).items()}
+        query["request_timeout"] = urllib3.Timeout(connect=CONNECT_SECONDS, read=timeout)
+        try:
+            return self._transport.perform_request(method, path, params=query, body=body, headers=headers)
+        except exceptions.SSLError as error:
+            raise Unavailable(
+                f"The certificate of {self.shown_url} is not trusted: {error.error}. "
+                "Set THREATSIFT_OPENSEARCH_CA_FILE to its authority's certificate."
+            ) from error
+        except exceptions.ConnectionError as error:
+            raise Unavailable(
+                f"OpenSearch does not answer at {self.shown_url}. See `threatsift status`."
+            ) from error
+        except exceptions.TransportError as error:
+            details = error.info.get("error", error.error) if isinstance(error.info, dict) else error.error
+            raise translate(int(error.status_code), details) from error
+        except exceptions.SerializationError as error:
+            raise Unavailable(f"What answers at {self.shown_url} is not OpenSearch.") from error
+
+    def close(self) -> None:
+        self._transport.close()
+
+
+def translate(status: int, details: Any) -> ThreatsiftError:
+    """Our error for the `error` member of a reply, a bulk item or a multi-search part."""
+    if isinstance(details, dict):
+        cause = (details.get("root_cause") or [details])[0]
+        kind, reason = cause.get("type", ""), cause.get("reason") or ""
+        if deeper := cause.get("caused_by", {}).get("reason"):
+            reason += f": {deeper}"
+    else:
+        kind, reason = "", str(details)
+    reason = reason[:500]
+    if kind == "cluster_block_exception" and "disk" in reason:
+        return Unavailable("OpenSearch takes no writes because its disk is nearly full. Free some space.")
+    if status in (401, 403):
+        return Unavailable(
+            f"OpenSearch denied access ({status}): {reason}. "
+            "Check THREATSIFT_OPENSEARCH_USER and THREATSIFT_OPENSEARCH_PASSWORD."
+        )
+    if status == 409:
+        return Conflict("Someone else changed this at the same time. Try again.")
+    if status in (413, 429):
+        return Overloaded(f"OpenSearch is overloaded: {reason}")
+    if status in (408, 502, 503, 504):
+        return Unavailable(f"OpenSearch is not ready: {reason}")
+    return Refused(status, kind, reason)
+
+
+def _network_options(url: str, settings: Settings) -> Json:
+    hosts = [host.strip() for host in url.split(",")]
+    if not all(re.match(r"https?://[^/]", host) for host in hosts):
+        raise BadSettings("THREATSIFT_OPENSEARCH_URL must start with http:// or https://.")
+    options: Json = {"hosts": hosts}
+    if settings.opensearch_ca_file:
+        options["ca_certs"] = str(settings.opensearch_ca_file)
+    first = urlsplit(hosts[0])
+    if user := settings.opensearch_user or unquote(first.username or ""):
+        options["http_auth"] = (user, settings.opensearch_password or unquote(first.password or ""))
+    return options
+
+
+def _socket_options(url: str) -> Json:
+    path = Path(url.removeprefix("unix://"))
+
+    class SocketFile(urllib3.connection.HTTPConnection):
+        def _new_conn(self) -> socket.socket:
+            # Going through the open folder keeps the address under the 108-byte limit.
+            folder = os.open(path.parent, os.O_RDONLY)
+            stream = socket.socket(socket.AF_UNIX)
+            try:
+                stream.connect(f"/proc/self/fd/{folder}/{path.name}")
+            except OSError:
+                stream.close()
+                raise
+            finally:
+                os.close(folder)
+            return stream
+
+    class ThroughSocketFile(Urllib3HttpConnection):
+        def _create_urllib3_pool(self) -> None:
+            super()._create_urllib3_pool()
+            self.pool.ConnectionCls = SocketFile
+
+    return {"hosts": ["http://localhost:9200"], "connection_class": ThroughSocketFile}
+
+
+class _Orjson(JSONSerializer):
+    def dumps(self, data: Any) -> Any:
+        return data if isinstance(data, bytes) else to_json(data)
+
+    def loads(self, s: str) -> Any:
+        return orjson.loads(s)
+
+
+def to_json(value: Any) -> bytes:
+    """Dataclasses, datetimes and NumPy values are all fine."""
+    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z)

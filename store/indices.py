@@ -1,0 +1,81 @@
+"""Index names. Readers and writers use the alias `prefix.index`; behind it is `prefix.index.vN.build`."""
+
+import re
+from dataclasses import dataclass
+
+from core.errors import Unavailable
+from core.settings import Settings
+from mappings import FORMAT_VERSION, definition
+from store.connection import Connection, Json, Refused
+
+
+@dataclass(frozen=True)
+class Build:
+    """A concrete index."""
+
+    name: str
+    index: str
+    version: int
+    live: bool  # the alias points at it
+
+
+class Indices:
+    def __init__(self, connection: Connection, settings: Settings) -> None:
+        self._connection = connection
+        self._settings = settings
+        self._known: set[str] = set()
+
+    def alias(self, index: str) -> str:
+        return f"{self._settings.index_prefix}.{index}"
+
+    def builds(self) -> list[Build]:
+        found = self._connection.request("GET", f"/{self.alias('*')}/_alias", timeout=10)
+        parts = (re.fullmatch(r"[^.]+\.([^.]+)\.v(\d+)\.\w+", name) for name in found)
+        return [Build(m[0], m[1], int(m[2]), self.alias(m[1]) in found[m[0]]["aliases"]) for m in parts if m]
+
+    def check_format(self) -> None:
+        live = [build for build in self.builds() if build.live]
+        if newer := [build for build in live if build.version > FORMAT_VERSION]:
+            raise Unavailable(
+                f"{newer[0].name} was written by a newer threatsift (format {newer[0].version}; "
+                f"this one reads {FORMAT_VERSION}). Upgrade threatsift."
+            )
+        self._known = {build.index for build in live}
+
+    def ensure(self, index: str, recheck: bool = False) -> None:
+        if recheck or index not in self._known:
+            self.check_format()
+        if index in self._known:
+            return
+        try:
+            self.create(index, "0", {self.alias(index): {"is_write_index": True}})
+        except Refused:
+            self.check_format()  # another process may have been quicker
+            if index not in self._known:
+                raise
+        self._connection.request(
+            "GET", f"/_cluster/health/{self.alias(index)}", params={"wait_for_status": "yellow"}
+        )
+        self._known.add(index)
+
+    def create(self, index: str, build: str, aliases: Json | None = None) -> str:
+        name = f"{self.alias(index)}.v{FORMAT_VERSION}.{build}"
+        body = definition(index)
+        # Only indices that grow with the data are split; their files say so by naming a shard count.
+        body["settings"]["number_of_shards"] = (
+            self._settings.shards if "number_of_shards" in body["settings"] else 1
+        )
+        if self._settings.replicas is None:
+            body["settings"]["auto_expand_replicas"] = "0-1"
+        else:
+            body["settings"]["number_of_replicas"] = self._settings.replicas
+        self._connection.request("PUT", f"/{name}", body | {"aliases": aliases or {}})
+        return name
+
+    def delete(self, names: list[str]) -> None:
+        for name in names:
+            self._connection.request("DELETE", f"/{name}", params={"ignore_unavailable": True})
+
+    def delete_all(self) -> None:
+        self.delete([build.name for build in self.builds()])
+        self._known = set()
