@@ -1,4 +1,4 @@
-"""Tests run on a real OpenSearch: THREATSIFT_OPENSEARCH_URL if it is set, else a managed node of their own."""
+"""Tests run on real OpenSearch: THREATSIFT_OPENSEARCH_URL if it is set, else a node of their own."""
 
 import os
 import secrets
