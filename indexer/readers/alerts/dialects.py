@@ -1,0 +1,186 @@
+"""What each product calls an alert's fields, in order of preference.
+
+Names are compared without case or punctuation, so `rule.level` is also `{"rule": {"level": ...}}` and a
+column `Rule Level`. A field that is named nowhere here, such as a truth label, stays in `original` alone.
+"""
+
+import re
+from collections.abc import Set
+from dataclasses import dataclass
+
+from indexer.readers.tables import column_key
+
+# Tried after the dialect's own names. `level`, `priority` and `severity` are the scales in levels.py.
+PLAIN = {
+    "time": "timestamp time datetime event_time alert_time time_generated time_created utc_time ts date "
+    "created_at created epoch detected_at",
+    "date": "date",
+    "description": "description rule_name alert_name alert_description signature alert event_name "
+    "name title msg message summary event",
+    "rule": "rule_id signature_id sid rule",
+    "event_code": "event_id event_code",
+    "level": "level alert_level severity severity_level risk",
+    "priority": "priority",
+    "severity": "",
+    "groups": "groups group category classification",
+    "techniques": "techniques technique technique_id mitre mitre_id mitre_technique mitre_technique_id",
+    "host": "host hostname host_name agent_name agent computer computer_name asset device device_name",
+    "host_ip": "agent_ip host_ip ip",
+    "user": "user user_name target_user_name account dst_user src_user",
+    "src_ip": "src_ip source_ip src_addr source_address src source_addr client_ip remote_ip ip_address",
+    "src_port": "src_port source_port sport spt",
+    "dst_ip": "dst_ip dest_ip destination_ip dst_addr destination_address dst dest",
+    "dst_port": "dst_port dest_port destination_port dport dpt port",
+    "protocol": "protocol proto",
+    "country": "country country_name src_country source_country geoip.country_name",
+    "log": "full_log log raw_log raw message msg details",
+    "web_host": "http.hostname",
+    "web_path": "http.url",
+    "key": "document_id",
+    "event_type": "",
+    "target": "",
+    "relay": "",
+    "relayed_host": "",
+}
+# Further fields whose text is searched and scanned for indicators.
+DETAILS = re.compile(
+    r"(?:suricata\.eve\.)?(?:"
+    r"data\.(?!(?:.*\.)?(?:\w+_)?(?:label|timestamp)$).+|syscheck\.(?:path|(?:md5|sha1|sha256)_after)"
+    r"|http\.(?:http_user_agent|http_refer|xff)|tls\.(?:sni|subject)|dns\.(?:rrname|query|queries|question\.name)"
+    r"|files|fileinfo\.(?:filename|md5|sha1|sha256)|smtp\.(?:mail_from|rcpt_to)|payload_printable"
+    r"|url\.(?:full|original|domain)|(?:source|destination)\.domain|user_agent\.original|vulnerability\.id"
+    r"|(?:process|process\.parent|file)\.(?:name|path|executable|command_line|hash\.\w+)"
+    r"|url|uri|domain|query|md5|sha1|sha256|hash|cve|sub"
+    r"|(?:file|process|service)[ _]?(?:name|path|hash)?|path|command(?:[ _]?line)?|user[ _]?agent)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    marks: str  # any one of these shows the dialect; those joined by + are needed together
+    names: dict[str, str]
+    ignores: str = ""  # plain fields that mean something else here: a sensor's `host` is the sensor
+
+    def fits(self, keys: Set[str]) -> bool:
+        return any(keys >= set(map(column_key, mark.split("+"))) for mark in self.marks.split())
+
+    def keys(self, field: str) -> list[str]:
+        plain = "" if field in self.ignores.split() else PLAIN[field]
+        return [column_key(name) for name in f"{self.names.get(field, '')} {plain}".split()]
+
+
+_ECS_NAMES = {
+    "description": "kibana.alert.rule.name rule.name rule.description suricata.eve.alert.signature "
+    "event.reason message event.action",
+    "rule": "rule.id kibana.alert.rule.rule_id suricata.eve.alert.signature_id",
+    "groups": "rule.category",
+    "techniques": "threat.technique.subtechnique.id threat.technique.id kibana.alert.rule.threat",
+    "user": "user.name source.user.name destination.user.name",
+    "protocol": "network.transport",
+    "country": "source.geo.country_name destination.geo.country_name",
+    "web_host": "url.domain",
+    "web_path": "url.original",
+    "event_type": "suricata.eve.event_type",
+}
+
+WAZUH = Dialect(
+    "rule.level rule.firedtimes rule.description+agent.id rule.description+manager.name",
+    {
+        "description": "rule.description rule.comment",
+        "rule": "rule.id rule.sidid",
+        "level": "rule.level",
+        "groups": "rule.groups",
+        "techniques": "rule.mitre.id rule.mitre_techniques data.alert.metadata.mitre_technique_id",
+        "host": "agent.name predecoder.hostname",
+        "relay": "location",
+        "relayed_host": "predecoder.hostname data.devname location",
+        "user": "data.srcuser data.dstuser data.win.eventdata.targetUserName data.win.eventdata.user "
+        "data.win.eventdata.subjectUserName data.user data.office365.UserId data.aws.userIdentity.userName",
+        "src_ip": "data.srcip data.src_ip data.win.eventdata.ipAddress data.win.eventdata.sourceIp "
+        "data.aws.sourceIPAddress data.office365.ClientIP",
+        "src_port": "data.srcport data.win.eventdata.ipPort data.win.eventdata.sourcePort",
+        "dst_ip": "data.dstip data.dest_ip data.win.eventdata.destinationIp",
+        "dst_port": "data.dstport data.dest_port data.win.eventdata.destinationPort",
+        "protocol": "data.proto data.win.eventdata.protocol",
+        "country": "GeoLocation.country_name",
+        "web_host": "data.http.hostname",
+        "web_path": "data.http.url",
+    },
+)
+ECS_SENSOR = Dialect(
+    "suricata.eve.event_type suricata.eve.alert.signature snort.gid zeek.notice.note",
+    _ECS_NAMES | {"priority": "event.severity"},
+    ignores="host host_ip level",
+)
+ECS = Dialect(
+    "ecs.version event.kind event.dataset event.module kibana.alert.rule.name",
+    _ECS_NAMES
+    | {
+        "level": "kibana.alert.severity",
+        "severity": "event.severity event.risk_score",
+        "log": "event.original",
+    },
+)
+SURICATA = Dialect(
+    "alert.signature alert.signature_id event_type+flow_id event_type+stats.uptime event_type+engine.message "
+    "event_type+in_iface event_type+pcap_cnt",
+    {
+        "description": "alert.signature",
+        "rule": "alert.signature_id",
+        "priority": "alert.severity severity",
+        "groups": "alert.category",
+        "techniques": "alert.metadata.mitre_technique_id",
+        "target": "alert.target.ip",
+        "event_type": "event_type",
+    },
+    ignores="host host_ip level",
+)
+SNORT = Dialect(
+    "src_ap gid+sid pkt_num+rule signature+src_ip signature+source_ip sid+msg",
+    {
+        "time": "seconds",
+        "description": "msg signature",
+        "priority": "priority severity",
+        "level": "level",
+        "groups": "class",
+        "src_ip": "src_addr src_ap",
+        "dst_ip": "dst_addr dst_ap",
+        "target": "target",
+    },
+    ignores="level log",
+)
+ZEEK = Dialect(
+    "ts+note",
+    {
+        "time": "ts",
+        "description": "note",
+        "rule": "note",
+        "src_ip": "id.orig_h",
+        "src_port": "id.orig_p",
+        "dst_ip": "id.resp_h",
+        "dst_port": "id.resp_p p",
+    },
+    ignores="host host_ip",
+)
+CEF = Dialect(
+    "deviceEventClassId",
+    {
+        "time": "rt deviceReceiptTime FTNTFGTeventtime FortinetFortiGateeventtime end start syslogTime",
+        "description": "name",
+        "rule": "deviceEventClassId",
+        "severity": "severity",
+        "groups": "cat deviceProduct",
+        "host": "assetName",
+        "user": "suser duser",
+        "country": "FTNTFGTsrccountry",
+        "log": "raw",
+    },
+    ignores="level host host_ip time",
+)
+UNKNOWN = Dialect("", {})
+_DIALECTS = (CEF, WAZUH, ECS_SENSOR, ECS, SURICATA, ZEEK, SNORT)
+
+
+def dialect_of(keys: Set[str]) -> Dialect:
+    return next((dialect for dialect in _DIALECTS if dialect.fits(keys)), UNKNOWN)

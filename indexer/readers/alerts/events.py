@@ -1,0 +1,56 @@
+"""One event as a sensor wrote it, or as OpenSearch or Splunk wrapped it."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from core.errors import BadInput
+from core.records.alerts import Alert
+from core.records.base import Skipped
+from indexer.readers.alerts import cef, snort
+from indexer.readers.alerts.objects import ObjectReader
+from indexer.readers.alerts.syslog import Calendar
+from indexer.readers.jsonfile import parse_json
+from indexer.readers.source import Source
+
+Event = dict[str, Any]
+
+
+class EventReader:
+    def __init__(self, source: Source, times: Callable[[], Iterable[object]] = tuple) -> None:
+        self.objects = ObjectReader(source.options, times)
+        self._calendar = Calendar(source)
+
+    def alert(self, event: object) -> Alert | Skipped:
+        if not isinstance(event, dict):
+            raise BadInput("An alert must be a JSON object.")
+        record, original = self.unwrap(event)
+        alert = self.objects.alert(record, original)
+        if "_source" in event and "_id" in event and isinstance(alert, Alert):
+            alert.key = str(event["_id"])
+        return alert
+
+    def unwrap(self, event: Event) -> tuple[Event, Event]:
+        """The fields to read, and the record to keep."""
+        for wrapper in ("_source", "result"):
+            if wrapper in event and isinstance(event[wrapper], dict) and _only_wraps(event, wrapper):
+                event = event[wrapper]
+        if "_raw" in event:
+            return self._from_splunk(event), event
+        if "pkt_num" in event and isinstance(event.get("timestamp"), str):  # Snort 3 writes no year
+            return event | {"timestamp": self._calendar.complete(event["timestamp"])}, event
+        return event, event
+
+    def _from_splunk(self, result: Event) -> Event:
+        raw = str(result["_raw"]).strip()
+        indexed = {"timestamp": result["_time"], "syslogTime": result["_time"]} if "_time" in result else {}
+        if raw.startswith("{") and isinstance(inner := parse_json(raw), dict):
+            return inner | ({"_time": result["_time"]} if indexed else {})
+        for start, parse in ((cef.START, cef.parse), (snort.RULE, snort.parse)):
+            if start.search(raw):
+                return parse(raw, self._calendar)[0] | indexed
+        return result
+
+
+def _only_wraps(event: Event, wrapper: str) -> bool:
+    """An alert may have a `result` of its own."""
+    return wrapper == "_source" or event.keys() <= {"result", "preview", "offset", "lastrow"}

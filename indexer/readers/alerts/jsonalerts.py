@@ -1,0 +1,71 @@
+"""Alerts in JSON: Wazuh, Suricata EVE, Snort 3, Zeek notices, ECS, and exports of Splunk and OpenSearch."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from core.errors import BadInput
+from core.records.base import Problem
+from indexer.readers.alerts.events import EventReader
+from indexer.readers.alerts.objects import each_alert
+from indexer.readers.formats import Item, Match, Reader
+from indexer.readers.jsonfile import first_json, is_json_lines, json_values
+from indexer.readers.source import Source
+
+# Where replies of OpenSearch, Splunk and the Wazuh API, and hand-made files, keep their list.
+_LISTS = (("hits", "hits"), ("results",), ("data", "affected_items"), ("alerts",), ("events",))
+_SAMPLED = 20
+
+
+def match(source: Source) -> Match:
+    if not (first := first_json(source)):
+        return Match.NO
+    events = islice(_events(source), _SAMPLED) if is_json_lines(source) else _listed(first)[:1] or [first]
+    reader, best = EventReader(source), Match.NO
+    for event in events:
+        value = event[1] if isinstance(event, tuple) else event
+        if isinstance(value, dict):
+            try:
+                best = max(best, reader.objects.layout(reader.unwrap(value)[0])[0].match())
+            except BadInput:
+                continue
+    return best
+
+
+def read(source: Source) -> Iterator[Item]:
+    def times() -> Iterator[object]:
+        for event in _events(source):
+            if not isinstance(event, Problem) and isinstance(event[1], dict):
+                layout, values = reader.objects.layout(event[1])
+                yield from (values[place] for place in layout.at["time"])
+
+    reader = EventReader(source, times)
+    return each_alert(source, _events(source), reader.alert)
+
+
+def _events(source: Source) -> Iterator[tuple[int, Any] | Problem]:
+    if not _listed(first_json(source)):
+        return json_values(source)
+    return _listed_events(source)
+
+
+def _listed_events(source: Source) -> Iterator[tuple[int, Any] | Problem]:
+    for item in json_values(source):
+        if isinstance(item, Problem):
+            yield item
+        else:
+            yield from ((item[0], event) for event in _listed(item[1]))
+
+
+def _listed(reply: Any) -> list[Any]:
+    if isinstance(reply, dict) and reply.keys().isdisjoint(("rule", "alert", "description", "@timestamp")):
+        for path in _LISTS:
+            value = reply
+            for name in path:
+                value = value.get(name) if isinstance(value, dict) else None
+            if isinstance(value, list):
+                return value
+    return []
+
+
+READER = Reader("alerts-json", ("alerts",), match, read)

@@ -1,0 +1,204 @@
+"""From a record's values to an alert. Which value is which is worked out once for each set of field names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeVar
+
+import orjson
+
+from core.errors import BadInput
+from core.records.alerts import Alert
+from core.records.base import Skipped
+from indexer.readers.alerts import values as clean
+from indexer.readers.alerts.dialects import DETAILS, PLAIN, UNKNOWN, WAZUH, dialect_of
+from indexer.readers.alerts.levels import SCALES, level_of
+from indexer.readers.formats import Match
+from indexer.readers.tables import column_key
+
+T = TypeVar("T")
+
+DESCRIPTION_CHARACTERS = 1_000
+NAME_CHARACTERS = 256
+LOG_CHARACTERS = 32_000
+LIST_ITEMS = 50
+MAPPABLE = (
+    *("time", "date", "description", "rule", *SCALES, "groups", "techniques", "host", "host_ip", "user"),
+    *("src_ip", "src_port", "dst_ip", "dst_port", "protocol", "country", "log"),
+)
+
+_CHANGING = {"time", "date", "src_port", "dst_port", "log", "web_host", "web_path", "key"}
+_REMEMBERED = 20_000
+_TECHNIQUE = re.compile(r"\bT\d{4}(?:\.\d{3})?\b")
+_TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[AaPp][Mm]|Z|UTC|[+-][\d:]+)?")
+_WAZUH_ID = re.compile(r"\d{10}\.\d+")
+_OF_OTHER_KINDS = {"text", "fulltext", "screenname", "indicator", "ioc", "iocvalue", "value"}
+
+
+class _Steady(NamedTuple):
+    """The fields that many alerts have in common, cleaned once."""
+
+    description: str
+    rule: str | None
+    level: int | None
+    groups: tuple[str, ...]
+    techniques: tuple[str, ...]
+    host: str | None
+    host_ip: str | None
+    user: str | None
+    src_ip: str | None
+    src_port: int | None
+    dst_ip: str | None
+    dst_port: int | None
+    protocol: str | None
+    country: str | None
+    log: None
+    victim_is_source: bool | None
+
+
+class Layout:
+    def __init__(self, names: Sequence[str], columns: dict[str, str]) -> None:
+        """`columns` holds the user's choices: our field name, then the file's."""
+        if unknown := columns.keys() - set(MAPPABLE):
+            raise BadInput(f'An alert has no field "{min(unknown)}". Use one of: {", ".join(MAPPABLE)}.')
+        names = ["document_id" if name == "_id" else name.removeprefix("_source.") for name in names]
+        places: dict[str, list[int]] = defaultdict(list)
+        for place, name in enumerate(names):
+            places[column_key(name)].append(place)
+        self._keys = set(places)
+        self._dialect = dialect_of(self._keys)
+        wanted = {field: self._dialect.keys(field) for field in PLAIN}
+        if columns.keys() & set(SCALES):
+            wanted |= {scale: [] for scale in SCALES}
+        chosen = {field: [column_key(name.removeprefix("_source."))] for field, name in columns.items()}
+        taken = {key for keys in chosen.values() for key in keys}
+        wanted = {field: [key for key in keys if key not in taken] for field, keys in wanted.items()} | chosen
+        self.at = {
+            field: [place for key in dict.fromkeys(keys) for place in places.get(key, ())]
+            for field, keys in wanted.items()
+        }
+        self.missing = [name for field, name in columns.items() if not self.at[field]]
+        self._mapped = bool(columns)
+        self._has_data = any(name.partition(".")[0] == "data" for name in names)
+        self._wazuh_id = places.get("id", []) if self._dialect is WAZUH else []
+        self._details = self.at["log"] + [
+            place for place, name in enumerate(names) if DETAILS.fullmatch(name)
+        ]
+        steady = [place for field, found in self.at.items() if field not in _CHANGING for place in found]
+        self._steady_values: Callable[[Any], Any] = itemgetter(*steady) if steady else len
+        self._known: dict[bytes, _Steady | Skipped] = {}
+
+    def match(self) -> Match:
+        """How much these field names look like those of alerts."""
+        at = self.at
+        if self._dialect is not UNKNOWN:
+            return Match.STRONG
+        if not (at["time"] and (at["description"] or at["event_code"])):
+            return Match.POSSIBLE if self._has_data else Match.NO
+        if self._mapped:
+            return Match.STRONG
+        if self._keys & _OF_OTHER_KINDS:
+            return Match.POSSIBLE
+        telling = any(at[field] for field in ("rule", *SCALES, "host", "src_ip", "dst_ip"))
+        return Match.STRONG if telling else Match.LIKELY
+
+    def alert(self, values: Sequence[Any], original: str, clock: clean.Clock) -> Alert | Skipped:
+        memo = orjson.dumps(self._steady_values(values))
+        steady = self._known.get(memo)
+        if steady is None:
+            if len(self._known) >= _REMEMBERED:
+                self._known.clear()
+            steady = self._known[memo] = self._steady(values)
+        if isinstance(steady, Skipped):
+            return steady
+        at = self.at
+        alert = Alert(original, steady[0], self._time(values, clock), *steady[1:])
+        for place in at["src_port"]:
+            alert.src_port = alert.src_port or clean.port(values[place])
+        for place in at["dst_port"]:
+            alert.dst_port = alert.dst_port or clean.port(values[place])
+        if self._details or at["web_host"] or at["web_path"]:
+            alert.log = self._log(values, alert.description)
+        if at["key"]:
+            alert.key = self._first(values, "key", clean.text)
+        return alert
+
+    def _first(self, values: Sequence[Any], field: str, read: Callable[[Any], T | None]) -> T | None:
+        for place in self.at[field]:
+            if (found := read(values[place])) is not None:
+                return found
+        return None
+
+    def _time(self, values: Sequence[Any], clock: clean.Clock) -> int | None:
+        for place in self.at["time"]:
+            text = clean.text(values[place])
+            if text and text[0] != "{":  # sample files hold a template's {timestamp}
+                if self.at["date"] and _TIME_OF_DAY.fullmatch(text):
+                    text = f"{values[self.at['date'][0]]} {text}"
+                return clock.millis(text)
+        for place in self._wazuh_id:
+            if _WAZUH_ID.fullmatch(str(values[place])):  # it starts with the second it was raised
+                return clock.millis(str(values[place])[:10])
+        if self.at["time"]:
+            raise BadInput("The alert's time is empty.")
+        return None
+
+    def _steady(self, values: Sequence[Any]) -> _Steady | Skipped:
+        def name(field: str) -> str | None:
+            found = self._first(values, field, clean.identifier)
+            return found and found[:NAME_CHARACTERS]
+
+        def endpoint(field: str) -> tuple[str | None, int | None]:
+            found = (clean.endpoint(clean.text(values[place]) or "") for place in self.at[field])
+            return next((end for end in found if end[0]), (None, None))
+
+        if (event_type := name("event_type")) and event_type.lower() != "alert":
+            return Skipped(f"{event_type} event")
+        rule = name("rule") or name("event_code")
+        description = self._first(values, "description", clean.text) or (rule and f"Event {rule}")
+        if not description and not self._has_data:
+            raise BadInput("The alert has no description. Name its field with --column description=NAME.")
+        levels = (level_of(value, scale) for scale in SCALES if (value := name(scale)))
+        groups = self._first(values, "groups", lambda value: clean.items(value) or None) or []
+        techniques = " ".join(str(values[place]) for place in self.at["techniques"]).upper()
+        source, target = endpoint("src_ip"), endpoint("target")[0]
+        return _Steady(
+            (description or "Event without a description")[:DESCRIPTION_CHARACTERS],
+            rule,
+            next((level for level in levels if level is not None), None),
+            tuple(dict.fromkeys(group[:NAME_CHARACTERS] for group in groups if group != "none"))[:LIST_ITEMS],
+            tuple(dict.fromkeys(_TECHNIQUE.findall(techniques.replace("_", "."))))[:LIST_ITEMS],
+            # A device that sends syslog to a Wazuh manager has no agent: the agent named is the manager.
+            name("relayed_host" if endpoint("relay")[0] else "host"),
+            endpoint("host_ip")[0],
+            name("user"),
+            *source,
+            *endpoint("dst_ip"),
+            self._first(values, "protocol", clean.protocol),
+            name("country"),
+            None,
+            target == source[0] if target else None,
+        )
+
+    def _log(self, values: Sequence[Any], description: str) -> str | None:
+        host, path = self._first(values, "web_host", clean.text), self._first(values, "web_path", clean.text)
+        log = (
+            f"http://{host}{path}"
+            if host and path and path[0] == "/"
+            else f"{host or ''} {path or ''}".strip()
+        )
+        for place in self._details:
+            value = values[place]
+            for text in (value,) if type(value) is str else _strings(value):
+                if len(log) < LOG_CHARACTERS and len(text) > 2 and text not in log and text != description:
+                    log = f"{log}\n{text}" if log else text
+        return log[:LOG_CHARACTERS] or None
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in list(value.values() if isinstance(value, dict) else value)[:LIST_ITEMS]:
+            yield from _strings(item)

@@ -1,0 +1,68 @@
+"""What text logs share: a syslog header, and times that name no year."""
+
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+
+from core.errors import BadInput
+from indexer.readers.source import Source
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_HEADER_TIME = re.compile(
+    r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[\d.]*(?:Z|[+-]\d\d:?\d\d)?"
+    r"|[A-Z][a-z]{2} +\d\d?,?(?: \d{4})? \d\d:\d\d:\d\d[\d.]*"
+)
+_SYSLOG_TIME = re.compile(r"([A-Za-z]{3}) +(\d\d?) (\d\d:\d\d.*)")
+_SNORT_TIME = re.compile(r"(\d\d)/(\d\d)(?:/(\d\d|\d{4}))?-(\d\d:.*)")
+_LEAP_YEARS_APART = 8
+
+
+def log_lines(source: Source) -> Iterator[tuple[int, str]]:
+    return ((number, line.strip()) for number, line in source.lines() if line.strip() and line[0] != "#")
+
+
+def opening_lines(source: Source) -> list[str]:
+    return [line for line in source.head_text[: 2**16].splitlines() if line.strip()][:20]
+
+
+def header_time(header: str) -> str | None:
+    found = _HEADER_TIME.search(header[:200])
+    return found and found[0]
+
+
+class Calendar:
+    """Gives a date without a year the latest year in which it is not after the file was written."""
+
+    def __init__(self, source: Source) -> None:
+        written = (
+            datetime.fromtimestamp(source.path.stat().st_mtime, UTC) if source.path else datetime.now(UTC)
+        )
+        self._latest = written + timedelta(days=1)  # the log's zone may be ahead
+        self._year = lru_cache(maxsize=None)(self._find_year)
+
+    def complete(self, time: str) -> str:
+        """The time with a year. One that is spelled any other way is left as it is."""
+        if found := _SNORT_TIME.fullmatch(time):
+            month, day, year, rest = int(found[1]), int(found[2]), found[3], found[4]
+            if year and len(year) == 2:  # Snort 2 writes month/day/year, and Snort 3 year/month/day
+                return self._with_short_year(month, day, int(year), rest)
+            return f"{year or self._year(month, day)}-{month:02}-{day:02} {rest}"
+        if (found := _SYSLOG_TIME.fullmatch(time)) and found[1].lower() in _MONTHS:
+            month, day = _MONTHS.index(found[1].lower()) + 1, int(found[2])
+            return f"{self._year(month, day)}-{month:02}-{day:02} {found[3]}"
+        return time
+
+    @staticmethod
+    def _with_short_year(first: int, second: int, third: int, rest: str) -> str:
+        year, month, day = (first, second, third) if first > 12 else (third, first, second)
+        return f"20{year:02}-{month:02}-{day:02} {rest}"
+
+    def _find_year(self, month: int, day: int) -> int:
+        for year in range(self._latest.year, self._latest.year - _LEAP_YEARS_APART - 1, -1):
+            try:
+                if datetime(year, month, day, tzinfo=UTC) <= self._latest:
+                    return year
+            except ValueError:
+                continue
+        raise BadInput(f"Month {month}, day {day} is not a date.")
