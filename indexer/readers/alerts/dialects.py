@@ -7,6 +7,7 @@ column `Rule Level`. A field that is named nowhere here, such as a truth label, 
 import re
 from collections.abc import Set
 from dataclasses import dataclass
+from functools import cache
 
 from indexer.readers.tables import column_key
 
@@ -51,7 +52,7 @@ DETAILS = re.compile(
     r"|url\.(?:full|original|domain)|(?:source|destination)\.domain|user_agent\.original|vulnerability\.id"
     r"|(?:process|process\.parent|file)\.(?:name|path|executable|command_line|hash\.\w+)"
     r"|url|uri|domain|query|md5|sha1|sha256|hash|cve|sub"
-    r"|(?:file|process|service)[ _]?(?:name|path|hash)?|path|command(?:[ _]?line)?|user[ _]?agent)",
+    r"|(?:file|process|service)[ _]?(?:name|path|hash)|file|process|path|command(?:[ _]?line)?|user[ _]?agent)",
     re.IGNORECASE,
 )
 
@@ -63,11 +64,16 @@ class Dialect:
     ignores: str = ""  # plain fields that mean something else here: a sensor's `host` is the sensor
 
     def fits(self, keys: Set[str]) -> bool:
-        return any(keys >= set(map(column_key, mark.split("+"))) for mark in self.marks.split())
+        return any(keys >= set(_keys(mark.replace("+", " "))) for mark in self.marks.split())
 
-    def keys(self, field: str) -> list[str]:
+    def keys(self, field: str) -> tuple[str, ...]:
         plain = "" if field in self.ignores.split() else PLAIN[field]
-        return [column_key(name) for name in f"{self.names.get(field, '')} {plain}".split()]
+        return _keys(f"{self.names.get(field, '')} {plain}")
+
+
+@cache
+def _keys(names: str) -> tuple[str, ...]:
+    return tuple(map(column_key, names.split()))
 
 
 _ECS_NAMES = {

@@ -60,7 +60,7 @@ def _listed_events(source: Source) -> Iterator[tuple[int, Any] | Problem]:
 def _listed(reply: Any) -> list[Any]:
     if isinstance(reply, dict) and reply.keys().isdisjoint(("rule", "alert", "description", "@timestamp")):
         for path in _LISTS:
-            value = reply
+            value: Any = reply
             for name in path:
                 value = value.get(name) if isinstance(value, dict) else None
             if isinstance(value, list):

@@ -70,10 +70,12 @@ class Layout:
         self._dialect = dialect_of(self._keys)
         wanted = {field: self._dialect.keys(field) for field in PLAIN}
         if columns.keys() & set(SCALES):
-            wanted |= {scale: [] for scale in SCALES}
-        chosen = {field: [column_key(name.removeprefix("_source."))] for field, name in columns.items()}
+            wanted |= dict.fromkeys(SCALES, ())
+        chosen = {field: (column_key(name.removeprefix("_source.")),) for field, name in columns.items()}
         taken = {key for keys in chosen.values() for key in keys}
-        wanted = {field: [key for key in keys if key not in taken] for field, keys in wanted.items()} | chosen
+        wanted = {
+            field: tuple(key for key in keys if key not in taken) for field, keys in wanted.items()
+        } | chosen
         self.at = {
             field: [place for key in dict.fromkeys(keys) for place in places.get(key, ())]
             for field, keys in wanted.items()
