@@ -52,7 +52,8 @@ DETAILS = re.compile(
     r"|url\.(?:full|original|domain)|(?:source|destination)\.domain|user_agent\.original|vulnerability\.id"
     r"|(?:process|process\.parent|file)\.(?:name|path|executable|command_line|hash\.\w+)"
     r"|url|uri|domain|query|md5|sha1|sha256|hash|cve|sub"
-    r"|(?:file|process|service)[ _]?(?:name|path|hash)|file|process|path|command(?:[ _]?line)?|user[ _]?agent)",
+    r"|(?:file|process|service)[ _]?(?:name|path|hash)"
+    r"|file|process|path|command(?:[ _]?line)?|user[ _]?agent)",
     re.IGNORECASE,
 )
 
