@@ -1,4 +1,8 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,3 +17,9 @@ class AlertSettings:
         "fc00::/7",
         "fe80::/10",
     )
+    locate_addresses: bool = True  # look up the country when an alert names none
+    follow_seconds: Annotated[float, Meta(gt=0)] = 1.0
+    pull_user: str | None = None
+    pull_password: str | None = field(default=None, repr=False)
+    pull_ca_file: Path | None = None
+    pull_overlap_minutes: Annotated[float, Meta(ge=0)] = 10  # how late an alert may reach the other index

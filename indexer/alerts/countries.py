@@ -1,0 +1,28 @@
+"""The countries of public addresses, from the GeoLite2 data that ships with OpenSearch."""
+
+from collections.abc import Iterable
+from ipaddress import ip_address
+
+from store.client import Store
+
+_REMEMBERED = 200_000
+_PIPELINE = {"processors": [{"geoip": {"field": "ip", "properties": ["country_name"]}}]}
+
+
+class Countries:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._known: dict[str, str | None] = {}
+
+    def of(self, addresses: Iterable[str]) -> dict[str, str | None]:
+        """Holds these addresses, among others. Only new ones cost a request."""
+        if len(self._known) > _REMEMBERED:
+            self._known.clear()
+        new = dict.fromkeys(address for address in addresses if address not in self._known)
+        if public := [address for address in new if ip_address(address).is_global]:
+            body = {"pipeline": _PIPELINE, "docs": [{"_source": {"ip": address}} for address in public]}
+            reply = self._store.connection.request("POST", "/_ingest/pipeline/_simulate", body)
+            for address, found in zip(public, reply["docs"], strict=True):
+                new[address] = found.get("doc", {}).get("_source", {}).get("geoip", {}).get("country_name")
+        self._known |= new
+        return self._known

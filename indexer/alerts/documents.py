@@ -1,0 +1,69 @@
+"""An alert as it is stored. What alerts have in common is worked out once."""
+
+from operator import attrgetter
+from typing import NamedTuple
+
+from core.records.alerts import Alert
+from core.records.cells import cell_of, flow_profile_of, profile_of, series_of
+from extract.indicators.alerts import field_keys, log_keys
+from indexer.alerts.assets import HomeNetworks, is_reply
+from store.connection import Json
+
+_SHARED_FIELDS = (
+    *("description", "rule", "level", "groups", "techniques", "host", "host_ip", "user"),
+    *("src_ip", "dst_ip", "protocol", "country", "invented"),
+)
+_shared_values = attrgetter(*_SHARED_FIELDS, "victim_is_source")
+_REMEMBERED = 50_000
+
+
+class _Shared(NamedTuple):
+    fields: Json
+    series: str
+    iocs: tuple[str, ...]
+
+
+class Documents:
+    def __init__(self, home: HomeNetworks, of_all: Json) -> None:
+        self._home = home
+        self._of_all = of_all
+        self._known: dict[object, _Shared] = {}
+
+    def document(self, alert: Alert) -> Json:
+        key = _shared_values(alert), is_reply(alert), alert.flow is None
+        shared = self._known.get(key)
+        if shared is None:
+            if len(self._known) >= _REMEMBERED:
+                self._known.clear()
+            shared = self._known[key] = self._shared(alert)
+        document = shared.fields.copy()
+        if alert.timestamp is not None:
+            document["timestamp"] = alert.timestamp
+            document["cell"] = cell_of(shared.series, alert.timestamp)
+        if alert.src_port is not None:
+            document["src_port"] = alert.src_port
+        if alert.dst_port is not None:
+            document["dst_port"] = alert.dst_port
+        if alert.flow is not None:
+            document["flow"] = alert.flow
+        if alert.log:
+            document["log"] = alert.log
+            if keys := log_keys(alert.log):
+                document["iocs"] = tuple(dict.fromkeys(shared.iocs + keys))
+        document["original"] = alert.original
+        return document
+
+    def _shared(self, alert: Alert) -> _Shared:
+        sides = self._home.sides(alert)
+        if alert.flow is None:
+            profile = profile_of(alert.description, alert.level, alert.groups, alert.techniques)
+        else:
+            profile = flow_profile_of(alert.description)
+        addresses = (
+            key for address in (alert.src_ip, alert.dst_ip) if address for key in field_keys(address)
+        )
+        iocs = tuple(dict.fromkeys((*addresses, *log_keys(alert.description))))
+        fields = {name: getattr(alert, name) for name in _SHARED_FIELDS}
+        fields |= sides._asdict() | self._of_all | {"profile": profile, "iocs": iocs}
+        present = {name: value for name, value in fields.items() if value or type(value) is int}
+        return _Shared(present, series_of(profile, sides.asset), iocs)

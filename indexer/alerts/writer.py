@@ -1,0 +1,97 @@
+"""Stores alerts. One that is there already is left as it is, so any write can be repeated."""
+
+import time
+from pathlib import PurePath
+
+from core.errors import ThreatsiftError
+from core.records.alerts import Alert
+from indexer.add import SHOWN_IDS, AddJob, RecordWriter
+from indexer.alerts.assets import HomeNetworks
+from indexer.alerts.countries import Countries
+from indexer.alerts.documents import Documents
+from indexer.alerts.identity import Stream, stream_name
+from indexer.alerts.tail import LiveSource
+from indexer.alerts.update import update_analysis
+from indexer.readers.source import Source
+from store.bulk import BulkWriter
+from store.connection import to_json
+
+INDEX = "alerts"
+STANDARD_INPUT = "-"
+
+
+class Writer(RecordWriter[Alert]):
+    def __init__(self, job: AddJob) -> None:
+        super().__init__(job)
+        self._home = HomeNetworks(self.store.settings.home_networks)
+        self._countries = Countries(self.store) if self.store.settings.locate_addresses else None
+        self._bulk = job.cleanup.enter_context(BulkWriter(self.store, INDEX, self._count))
+        self._open: tuple[Source, Stream, Documents] | None = None
+        self._has_flows = False
+
+    def write(self, source: Source, records: list[Alert]) -> None:
+        self._send(source, records, at_end=False)
+
+    def end_source(self, source: Source) -> None:
+        self._send(source, [], at_end=True)
+        self._open = None
+
+    def finish(self) -> None:
+        self._bulk.flush()
+        self.store.refresh(INDEX)
+        if self.job.analyze:
+            self.job.progress("Ranking alerts", None)
+            for message in update_analysis(self.store, self._has_flows):
+                self.result.note(message)
+
+    def _send(self, source: Source, records: list[Alert], at_end: bool) -> None:
+        if self._open is None or self._open[0] is not source:
+            self._open = source, self._stream_of(source), self._documents_of(source)
+        _, stream, documents = self._open
+        identified = stream.identify(records, at_end)
+        if stream.known_by_name:
+            self.result.note(
+                f"{source.name}: too little varies in it to be sure, so it was taken for the file of that "
+                "name that was added before. If it holds new events, add it with a --source of its own."
+            )
+        if isinstance(source, LiveSource):
+            identified = source.unstored(identified)
+        self._locate([alert for _, alert in identified if not alert.country])
+        for id, _ in identified[: SHOWN_IDS - len(self.result.ids)]:
+            self.result.list_id(id)
+        self._has_flows = self._has_flows or any(alert.flow is not None for _, alert in identified)
+        add, document = self._bulk.add, documents.document
+        for id, alert in identified:
+            add(b'{"create":{"_id":"%b"}}\n%b\n' % (id.encode(), to_json(document(alert))), source)
+
+    def _stream_of(self, source: Source) -> Stream:
+        if isinstance(source, LiveSource):
+            return source.stream
+        return Stream(self.store, stream_name(source), is_new=source.name == STANDARD_INPUT)
+
+    def _documents_of(self, source: Source) -> Documents:
+        name = source.options.source or PurePath(source.name).name
+        return Documents(self._home, {"source": name[:256], "added": time.time_ns() // 1_000_000})
+
+    def _locate(self, alerts: list[Alert]) -> None:
+        if self._countries is None:
+            return
+        addresses = {alert.src_ip for alert in alerts} | {alert.dst_ip for alert in alerts}
+        try:
+            countries = self._countries.of(filter(None, addresses))
+        except ThreatsiftError as error:
+            self.result.note(f"Countries were not looked up. {error.message}")
+            self._countries = None
+            return
+        if any(countries[address] for address in addresses if address):
+            for alert in alerts:
+                ends = self._home.sides(alert).peer, alert.src_ip, alert.dst_ip
+                alert.country = next((countries[end] for end in ends if end and countries[end]), None)
+
+    def _count(self, source: Source, status: int, error: ThreatsiftError | None) -> None:
+        if error is None:
+            self.result.added += 1
+        elif status == 409:
+            self.result.unchanged += 1
+        else:
+            self.result.reject(source.problem(None, error.message))
