@@ -1,0 +1,1 @@
+"""Storing alerts, and ranking them into a queue."""
