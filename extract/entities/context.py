@@ -8,60 +8,37 @@ from extract.entities.folding import fold
 
 Span = tuple[int, int]
 Kind = Literal["actor", "malware"]
-Role = Literal["origin", "target"]
 
-_SOFTWARE_NOUNS = (
-    "ransomware malware backdoor trojan botnet rat stealer infostealer loader downloader dropper implant "
-    "worm wiper rootkit bootkit spyware keylogger miner cryptominer banker adware webshell ek"
+SAMPLE = 20  # how many of a name's mentions have their context read
+_SHORT = 600  # characters: a post or an alert, too short to repeat a name or to mind its capitals
+_SOFTWARE = (
+    "ransomware|malware|backdoor|trojan|botnet|rat|stealer|infostealer|loader|downloader|dropper|implant|worm"
+    "|wiper|rootkit|bootkit|spyware|keylogger|miner|cryptominer|banker|adware|webshell|ek|exploit kit"
 )
-_ACTOR_NOUNS = "apt group gang crew"
-KIND_NOUNS: dict[str, Kind] = {
-    **dict.fromkeys(_SOFTWARE_NOUNS.split(), "malware"),
-    **dict.fromkeys(_ACTOR_NOUNS.split(), "actor"),
-}
+_ACTOR = "apt|group|gang|crew|threat actor"
+KIND_NOUNS = frozenset(f"{_SOFTWARE}|{_ACTOR}".split("|"))
 NAMING_WORDS = ("dubbed", "named", "called", "codenamed", "known as", "tracked as", "track as", "we call")
 
-_MODIFIER = (
+_MODIFIERS = (
     r"(?:(?:banking|android|linux|macos|mac|iot|pos|ddos|mobile|remote access|cyber|hacking|hacker|threat"
+    r"|(?:cyber)?espionage|cybercrime|post exploitation|s) ){0,2}"
 )
-_MODIFIER += r"|espionage|cyberespionage|cybercrime|exploit|post exploitation|s) ){0,2}"
-_SOFTWARE = "|".join(_SOFTWARE_NOUNS.split())
 _KIND_AFTER = re.compile(
-    rf" {{1,2}}{_MODIFIER}(?:(?P<actor>apt|group|gang|crew|actors?|hackers|attackers)"
-    rf"|(?:{_SOFTWARE}|bot|kit|family|variant|sample|payload|infection|tool|framework|c2)s?)\b"
+    rf" {{1,2}}{_MODIFIERS}(?:(?P<actor>{_ACTOR}|actors?|hackers|attackers)"
+    rf"|(?:{_SOFTWARE}|bot|family|variant|sample|payload|infection|tool|framework|c2|cnc)s?)\b"
 )
-_KIND_BEFORE = re.compile(
-    rf" (?:(?P<actor>apt|group|gang|actors?)|{_SOFTWARE}|family|tool|variant|win32|win64)"
-    rf"(?: +(?:{'|'.join(NAMING_WORDS)}))? +$"
-)
-_NAMED = re.compile(r" (?:dubbed|codenamed|aka|a k a|known as|tracked as|we call|we named) +(?:the )?$")
-_SECTOR_NEAR = re.compile(r"\b(?:sectors?|industry|industries|verticals?)\b")
-_SECTOR_NEXT = re.compile(
-    r" (?:organi[sz]ations?|compan(?:y|ies)|firms?|institutions?|agenc(?:y|ies)|entit(?:y|ies)|providers?"
-    r"|facilit(?:y|ies)|targets|bodies|ministries|personnel|contractors?)\b"
-)
-_ATTACKERS = (
-    r"(?:state |government |nation state )?(?:sponsored|backed|linked|nexus|aligned|affiliated)"
-    r"|(?:based )?(?:(?:cyber|threat|state|military|government|(?:cyber)?espionage|hacking|hacker) ){0,2}"
-    r"(?:hackers|actors?|apts?|attackers|spies|cybercriminals|(?<!n )(?<!e )groups?|intelligence)"
-)
-_ORIGIN_AFTER = re.compile(rf" (?:{_ATTACKERS})\b")
-_ORIGIN_BEFORE = re.compile(
-    r" (?:attributed to|sponsored by|backed by|on behalf of|operat\w+ (?:out of|from)"
-    r"|(?:actors?|group|hackers|attackers) (?:\w+ ){0,2}(?:based in|linked to|tied to)) (?:the )?$"
-)
-_PEOPLE_AFTER = re.compile(
-    r" (?:\w+ )?(?:government|military|organi[sz]ations?|compan(?:y|ies)|banks?|users|victims|targets"
-    r"|entities"
-    r"|institutions|citizens|officials|authorities|police|ministry|nationals?|businesses|customers|sector|grid)\b"
-)
-_TARGET_AFTER = re.compile(r" (?:victims|targets)\b")
-_TARGET_BEFORE = re.compile(
-    r" (?:(?:target(?:ing|s|ed)?|(?:attacks?|campaigns?|operations?) (?:against|on)|attacked|hits?)"
-    r"(?: (?:[a-z]+ ){1,5}?(?:in|across))?|victims (?:\w+ ){0,3}?in) (?:the )?$"
+_KIND_BEFORE = re.compile(rf" (?:(?P<actor>{_ACTOR})|{_SOFTWARE}|family|tool|win32|win64) +$")
+_NAMING = "dubbed|codenamed|aka|a k a|known as|track(?:ed|s)? (?:it )?as|we (?:have )?(?:call(?:ed)?|named)"
+_NAMED = re.compile(rf" (?:{_NAMING}) +(?:it |the )?$")
+_INTRODUCED = re.compile(
+    rf" (?:(?P<actor>{_ACTOR}|actor)|{_SOFTWARE})(?: family| variant| strain)?"
+    rf"(?: +(?:called|named)|(?: +\w+){{0,4}}? +(?:{_NAMING})) +(?:it )?$"
 )
 _LIST_GAP = re.compile(r",? (?:and |or )?(?:the )?|/")
-_NEAR = 80  # characters
+_PROSE_BEFORE = re.compile(r"(?<![\w./\\-])[a-z]+,? [(“\"‘*]{0,2}$")
+_JOINED_AFTER = re.compile(r" [A-Z]|[./\\_(]\w")
+_IN_CODE_AFTER = re.compile(r"[\\_(=@]|\.[a-z]{2,}|::|-[a-z]+[.-]\w")
+_SENTENCE_BREAK = re.compile(r"[.,;:!?]\s|\n")
 
 
 class Passage:
@@ -71,8 +48,9 @@ class Passage:
         self.text = f" {title}\n\n{text} "
         self.folded = fold(self.text)
         self.body_start = len(title) + 3
+        self.is_short = len(self.text) < _SHORT
 
-    def _before(self, pattern: re.Pattern[str], start: int, reach: int = 40) -> re.Match[str] | None:
+    def before(self, pattern: re.Pattern[str], start: int, reach: int) -> re.Match[str] | None:
         return pattern.search(self.folded, max(0, start - reach), start)
 
     def occurrences(self, name: str) -> list[Span]:
@@ -85,56 +63,46 @@ class Passage:
 
     def kinds(self, spans: list[Span]) -> Counter[Kind]:
         """How often these mentions are called a group, and how often software."""
-        kinds: Counter[Kind] = Counter()
-        for start, end in spans:
-            match = _KIND_AFTER.match(self.folded, end)
-            if not match or self.text[end] in ".,;:\n":
-                match = self._before(_KIND_BEFORE, start)
-                if match and (self.text[start - 2] in ".,;:" or self.text[start - 1] == "\n"):
-                    continue
-            if match:
-                kinds["actor" if match["actor"] else "malware"] += 1
-        return kinds
+        matches = (self._kind_after(end) or self._kind_before(start) for start, end in spans)
+        return Counter(_kind(match) for match in matches if match)
+
+    def _kind_after(self, end: int) -> re.Match[str] | None:
+        match = _KIND_AFTER.match(self.folded, end)
+        return match if match and not _SENTENCE_BREAK.search(self.text, end, end + 2) else None
+
+    def _kind_before(self, start: int) -> re.Match[str] | None:
+        match = self.before(_KIND_BEFORE, start, reach=16)
+        return match if match and not _SENTENCE_BREAK.search(self.text, start - 2, start) else None
+
+    def introduced_as(self, span: Span) -> Kind | None:
+        """The kind in "a backdoor that we call X"."""
+        match = self.before(_INTRODUCED, span[0], reach=70)
+        return _kind(match) if match else None
+
+    def is_lower(self, span: Span) -> bool:
+        return self.text[span[0] : span[1]].islower()
 
     def is_named(self, span: Span) -> bool:
-        return self._before(_NAMED, span[0], reach=20) is not None
+        """Whether the word is marked as a name, by "dubbed" or the like or as a hashtag."""
+        return self.text[span[0] - 1] == "#" or self.before(_NAMED, span[0], reach=24) is not None
+
+    def follows_prose(self, span: Span) -> bool:
+        """Whether a capital here is the word's own, and not a sentence's or a heading's."""
+        return _PROSE_BEFORE.search(self.text, max(0, span[0] - 24), span[0]) is not None
 
     def stands_alone(self, span: Span) -> bool:
-        """A capitalised word that is no sentence's first, nor part of a longer name, a path or code."""
-        start, end = span
-        before = self.text[max(0, start - 30) : start].rsplit(" ", 2)
-        if len(before) < 3 or before[2] not in ("", "(", "“", '"', "‘"):
-            return False
-        after = self.text[end : end + 2]
-        return (
-            before[1].rstrip(",").isalpha()
-            and before[1].islower()
-            and not (after[1:].isupper() or (after[1:].isalnum() and after[0] != " "))
-        )
+        """In prose, and no part of a longer name."""
+        return self.follows_prose(span) and not _JOINED_AFTER.match(self.text, span[1])
+
+    def is_in_code(self, span: Span) -> bool:
+        """Part of a path, host name or identifier."""
+        return self.text[span[0] - 1] in "\\_$@%=" or _IN_CODE_AFTER.match(self.text, span[1]) is not None
 
     def are_listed(self, first: Span, second: Span) -> bool:
         """Whether two mentions are neighbours in a list: "Ryuk, Maze and Conti"."""
-        return second[0] - first[1] > 1 and _LIST_GAP.fullmatch(self.text, first[1], second[0]) is not None
+        gap = _LIST_GAP.fullmatch(self.text, first[1], second[0])
+        return gap is not None and gap[0] not in (" ", " the ")
 
-    def is_sector(self, span: Span) -> bool:
-        start, end = span
-        if _SECTOR_NEXT.match(self.folded, end):
-            return True
-        in_list = (
-            self.text[end] == ","
-            or self.folded.startswith((" and ", " sector", " industr"), end)
-            or self.folded.endswith(" and ", 0, start)
-        )
-        return in_list and _SECTOR_NEAR.search(self.folded, max(0, start - _NEAR), end + _NEAR) is not None
 
-    def is_people(self, span: Span) -> bool:
-        return bool(_PEOPLE_AFTER.match(self.folded, span[1]) or _ORIGIN_AFTER.match(self.folded, span[1]))
-
-    def role(self, span: Span) -> Role | None:
-        """Whether the text makes this country the attackers' home or their target."""
-        start, end = span
-        if _ORIGIN_AFTER.match(self.folded, end) or self._before(_ORIGIN_BEFORE, start):
-            return "origin"
-        if _TARGET_AFTER.match(self.folded, end) or self._before(_TARGET_BEFORE, start, reach=_NEAR):
-            return "target"
-        return None
+def _kind(match: re.Match[str]) -> Kind:
+    return "actor" if match["actor"] else "malware"

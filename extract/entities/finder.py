@@ -1,51 +1,60 @@
 """The entity labels of a text, best first."""
 
-import math
-from collections import Counter
 from collections.abc import Sequence
 
 from core.records.reports import Entity, Label
-from extract.entities.catalog import Known
 from extract.entities.context import Passage, Span
+from extract.entities.known import THREAT_TYPES, Known, Standing
+from extract.entities.names import name_key
 from extract.entities.newcomers import new_names, serial_names
 from extract.entities.scanner import Scanner
 from extract.entities.senses import resolve
 from extract.entities.terms import build_terms
-
-_PRIOR = {
-    "actor": 0.0,
-    "malware": 0.0,
-    "tool": -0.7,
-    "cve": -1.0,
-    "technique": -2.5,
-    "sector": -2.5,
-    "country": -2.5,
-}
+from extract.entities.victims import country_role
+from extract.entities.weights import weight
 
 
 class EntityFinder:
     """Build once and reuse. Names in `custom` take precedence over the built-in ones."""
 
     def __init__(self, custom: Sequence[Entity] = ()) -> None:
-        self._scanner = Scanner(build_terms(custom).values())
+        self._scanner = Scanner(build_terms(custom))
 
     def labels(self, title: str, text: str) -> list[Label]:
         passage = Passage(title, text)
-        labels = [_label(passage, known, sorted(spans)) for known, spans in self.mentions(passage).items()]
+        labels = [_label(passage, known, spans) for known, spans in self._mentions(passage).items()]
         return sorted(labels, key=lambda label: (-label.weight, label.name))
 
-    def mentions(self, passage: Passage) -> dict[Known, list[Span]]:
+    def _mentions(self, passage: Passage) -> dict[Known, list[Span]]:
         scan = self._scanner.scan(passage)
         found = resolve(passage, scan.mentions)
         taken = {offset for spans in found.values() for span in spans for offset in range(*span)}
-        return found | serial_names(passage, scan.serials, taken) | new_names(passage, scan.cues, taken)
+        found |= serial_names(passage, scan.serials, taken)
+        taken.update(scan.serials)
+        return _once_each(found | new_names(passage, scan.cues, taken))
+
+
+def _once_each(found: dict[Known, list[Span]]) -> dict[Known, list[Span]]:
+    """Join things of one name, and a doubtful name to a fuller or better one: Sphinx to Zeus Sphinx."""
+    by_name: dict[str, Known] = {}
+    by_part: dict[str, Known] = {}
+    joined: dict[Known, list[Span]] = {}
+    for known in sorted(found, key=lambda known: (-known.standing, -len(known.name))):
+        key = name_key(known.name)
+        owner = by_name.get(key) or (known.standing <= Standing.LISTED and by_part.get(key)) or known
+        joined.setdefault(owner, []).extend(found[known])
+        by_name[key] = owner
+        if owner is known and known.type in THREAT_TYPES:
+            by_part.update(
+                (name_key(part), known) for part in (*known.name.split(), f"{key}rat", f"{key}apt")
+            )
+    return {known: sorted(set(spans)) for known, spans in joined.items()}
 
 
 def _label(passage: Passage, known: Known, spans: list[Span]) -> Label:
+    role, evidence = (known.type == "country" and country_role(passage, spans)) or (None, spans[0])
     offset = passage.body_start
-    body = [(start - offset, end - offset) for start, end in spans if start >= offset]
-    score = _PRIOR[known.type] + math.log(len(spans)) + 2 * (spans[0][0] < offset) - 3
-    weight = round(1 / (1 + math.exp(-score)), 4)
-    roles = Counter(filter(None, map(passage.role, spans[:20]))) if known.type == "country" else None
-    role = roles.most_common(1)[0][0] if roles else None
-    return Label(known.name, known.type, weight, weight >= 0.5, len(spans), body[0] if body else None, role)
+    in_body = ((start - offset, end - offset) for start, end in (evidence, *spans) if start >= offset)
+    label_weight = weight(passage, known, spans)
+    about = label_weight >= 0.5 or spans[0][0] < offset
+    return Label(known.name, known.type, label_weight, about, len(spans), next(in_body, None), role)

@@ -4,20 +4,21 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
 
-from extract.entities.catalog import Known, Standing
-from extract.entities.context import KIND_NOUNS, Passage, Span
+from extract.entities.context import KIND_NOUNS, SAMPLE, Kind, Passage, Span
+from extract.entities.known import Known, Standing
 from extract.entities.names import name_key
-from extract.entities.words import generic_keys, word_ranks
+from extract.entities.words import PLAIN_RANK, generic_keys, word_ranks
 
 _CVE = re.compile(r"cve ?((?:19|20)\d\d) (\d{4,7}) ")
 _NUMBERED_GROUP = re.compile(
-    r"(?:(APT|FIN)[ -]?(\d{1,2})|(UNC|TA)([1-9]\d{2,3})|((?:DEV|Storm|UAC)-)(\d{4}))\b"
+    r"(?:(APT|FIN)[ -]?([1-9]\d?)|(UNC|TA)([1-9]\d{2,3})|((?:DEV|Storm|UAC)-)(\d{4}))\b"
 )
 _NAME = r"[A-Z][A-Za-z0-9]{2,24}(?:[_-][A-Z0-9][A-Za-z0-9]{0,12})?"
 _NAME_BEFORE = re.compile(rf"(?<![\w./\\-])({_NAME})[”\"’']? $")
-_NAME_AFTER = re.compile(rf" [“\"‘']?({_NAME})(?![\w/\\-]|\.\w| [A-Z])")
+_NAME_AFTER = re.compile(rf" [“\"‘']?({_NAME}(?: [A-Z][a-z]{{2,15}})?)(?![\w/\\-]|\.\w| [A-Z])")
+_WORD_BEFORE = re.compile(r"\b[A-Z][a-z]{2,15} $")
+_COMPOUND = re.compile(r"(?<![\w./\\-])([A-Z][A-Za-z0-9]{1,20}[a-z0-9](?:RAT|Stealer|Wiper))$")
 _MAX_CANDIDATES = 40  # each costs a pass over the text
-_SAMPLE = 20
 
 
 def serial_names(passage: Passage, starts: list[int], taken: Container[int]) -> dict[Known, list[Span]]:
@@ -28,30 +29,38 @@ def serial_names(passage: Passage, starts: list[int], taken: Container[int]) -> 
         elif start not in taken and (group := _NUMBERED_GROUP.match(passage.text, start)):
             found["".join(filter(None, group.groups()))].append(group.span())
     return {
-        Known(name, "cve" if name.startswith("CVE") else "actor", Standing.LISTED): spans
+        Known(name, "cve" if name.startswith("CVE") else "actor", Standing.NEW): spans
         for name, spans in found.items()
     }
 
 
 def new_names(passage: Passage, cues: list[Span], taken: Container[int]) -> dict[Known, list[Span]]:
     candidates = Counter(match[1] for match in _candidates(passage, cues) if match.start(1) not in taken)
-    found, seen = {}, set(generic_keys())
+    found: dict[Known, list[Span]] = {}
+    seen: set[Span] = set()
     for name, _ in candidates.most_common(_MAX_CANDIDATES):
-        if (key := name_key(name)) in seen:
+        if len(name) < 4 or _is_plain(name) or any(name_key(word) in generic_keys() for word in name.split()):
             continue
-        seen.add(key)
-        spans = [span for span in passage.occurrences(name) if span[0] not in taken]
-        kinds = passage.kinds(spans[:_SAMPLE])
-        if kinds and _is_name(passage, key, spans):
-            found[Known(name, kinds.most_common(1)[0][0], Standing.LISTED)] = spans
+        name, spans = _whole_name(passage, name)
+        spans = [span for span in spans if span[0] not in taken and span not in seen]
+        seen.update(spans)
+        if spans and (kind := _kind_of(passage, name, spans)):
+            found[Known(name, kind, Standing.NEW)] = spans
     return found
 
 
+def _is_plain(name: str) -> bool:
+    return word_ranks().get(name.lower(), PLAIN_RANK) < PLAIN_RANK
+
+
 def _candidates(passage: Passage, cues: list[Span]) -> Iterator[re.Match[str]]:
+    """Capitalised words before "ransomware" and the like, after "dubbed", or built like "FooRAT"."""
     text, folded = passage.text, passage.folded
     for start, end in cues:
         if folded[start:end] not in KIND_NOUNS:
             match = _NAME_AFTER.match(text, end)
+        elif folded[start - 1] != " ":
+            match = _COMPOUND.search(text, max(0, start - 25), end)
         elif text[(word := folded.rfind(" ", 0, max(0, start - 2)) + 1)].isupper():
             match = _NAME_BEFORE.match(text, word, start)
         else:
@@ -60,9 +69,29 @@ def _candidates(passage: Passage, cues: list[Span]) -> Iterator[re.Match[str]]:
             yield match
 
 
-def _is_name(passage: Passage, key: str, spans: list[Span]) -> bool:
-    if key not in word_ranks():
-        return len(key) > 3 and (len(spans) > 1 or len(passage.text) < 1000 or passage.is_named(spans[0]))
-    if any(passage.text[start].islower() for start, _ in spans):
-        return False
-    return any(map(passage.is_named, spans[:_SAMPLE]))
+def _whole_name(passage: Passage, name: str) -> tuple[str, list[Span]]:
+    """The name and its mentions; "Sparrow" becomes "Silver Sparrow" if that is how the text always has it."""
+    spans = passage.occurrences(name)
+    before = [_WORD_BEFORE.search(passage.text, max(0, start - 17), start) for start, _ in spans[:SAMPLE]]
+    words = {match and match[0] for match in before}
+    if len(spans) > 1 and len(words) == 1 and (word := words.pop()) and word != "The ":
+        return word + name, passage.occurrences(word + name)
+    return name, spans
+
+
+def _kind_of(passage: Passage, name: str, spans: list[Span]) -> Kind | None:
+    """What a candidate is, if the text treats it as a threat's name."""
+    sample = spans[:SAMPLE]
+    kinds = passage.kinds(sample)
+    introduced = next(filter(None, map(passage.introduced_as, sample)), None)
+    if _COMPOUND.match(name):
+        return "malware"
+    if name.lower() in word_ranks():
+        if any(map(passage.is_lower, spans)):
+            return None
+        is_name = kinds.total() > 1 and sum(map(passage.stands_alone, sample)) > 1
+    elif " " in name or (name.isupper() and len(name) < 6):  # "Domain Admins group" is no actor
+        is_name = kinds["malware"] > 1
+    else:
+        is_name = bool(kinds) and (len(spans) > 1 or passage.is_short)
+    return introduced or (kinds.most_common(1)[0][0] if is_name else None)

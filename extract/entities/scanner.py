@@ -8,8 +8,10 @@ import ahocorasick
 
 from extract.entities.context import KIND_NOUNS, NAMING_WORDS, Passage, Span
 from extract.entities.terms import Proof, Term
+from extract.entities.victims import is_people, is_sector
 
-SERIAL_PREFIXES = ("cve", "apt", "unc", "ta", "fin", "dev", "storm", "uac")
+_COMPOUND_ENDINGS = ("rat", "stealer", "wiper")
+_SERIAL_PREFIXES = ("cve", "apt", "unc", "ta", "fin", "dev", "storm", "uac")
 
 
 @dataclass(slots=True)
@@ -23,12 +25,13 @@ class Scanner:
     def __init__(self, terms: Iterable[Term]) -> None:
         self._automaton = ahocorasick.Automaton()
         for term in terms:
-            for spelling in term.spellings:
-                self._automaton.add_word(f" {spelling} ", (len(spelling), term))
-        for cue in (*KIND_NOUNS, *NAMING_WORDS):
+            self._automaton.add_word(f" {term.spelling} ", (len(term.spelling), term))
+        for cue in (*KIND_NOUNS.difference(_COMPOUND_ENDINGS), *NAMING_WORDS):
             if f" {cue} " not in self._automaton:
                 self._automaton.add_word(f" {cue} ", (len(cue), "cue"))
-        for prefix in SERIAL_PREFIXES:
+        for ending in _COMPOUND_ENDINGS:
+            self._automaton.add_word(f"{ending} ", (len(ending), "cue"))
+        for prefix in _SERIAL_PREFIXES:
             for opening in (f"{prefix}{gap}{digit}" for gap in ("", " ") for digit in range(10)):
                 self._automaton.add_word(f" {opening}", (len(opening) - 1, "serial"))
         self._automaton.make_automaton()
@@ -55,9 +58,10 @@ class Scanner:
 
 def _is_proven(term: Term, passage: Passage, written: str, start: int, end: int) -> bool:
     if term.proof is Proof.SECTOR:
-        return passage.is_sector((start, end))
+        return is_sector(passage, (start, end))
     if written.islower():
-        return term.proof <= Proof.CONTEXT and passage.text[start - 1] == "#"
+        # Titles, posts and alerts are often typed without capitals.
+        return term.proof <= Proof.CONTEXT and (passage.is_short or start < passage.body_start)
     if term.proof is Proof.EXACT:
         return written.replace(".", "") == term.name.replace(".", "")
-    return term.proof is not Proof.PEOPLE or passage.is_people((start, end))
+    return term.proof is not Proof.PEOPLE or is_people(passage, (start, end))

@@ -3,45 +3,54 @@
 from collections import Counter
 from itertools import pairwise
 
-from extract.entities.catalog import Known, Standing
-from extract.entities.context import Kind, Passage, Span
-from extract.entities.terms import THREAT_TYPES, Proof, Sense, Term
-from extract.entities.words import is_ordinary
-
-_SAMPLE = 20  # mentions whose context is read
+from extract.entities.context import SAMPLE, Kind, Passage, Span
+from extract.entities.known import THREAT_TYPES, Known, Standing
+from extract.entities.terms import Proof, Sense, Term
+from extract.entities.words import EVERYDAY_RANK, PLAIN_RANK, word_ranks
 
 
 def resolve(passage: Passage, mentions: dict[Term, list[Span]]) -> dict[Known, list[Span]]:
-    certain = {
-        term.senses[0].known for term in mentions if len(term.senses) == 1 and term.proof is not Proof.CONTEXT
-    }
-    neighbours = _listed_beside_threats(passage, mentions)
+    """The things that a text names, each with its mentions under any name."""
+    mentions = {term: spans for term, spans in mentions.items() if not _is_stray(passage, term, spans)}
+    certain = {term.senses[0].known for term in mentions if _is_certain(term)}
+    listed = _listed_beside_threats(passage, mentions)
     found: dict[Known, list[Span]] = {}
     for term, spans in mentions.items():
-        if len(term.senses) == 1 and term.proof is not Proof.CONTEXT:
-            known: Known | None = term.senses[0].known
-        else:
-            known = _meaning(passage, term, spans[:_SAMPLE], certain, term in neighbours)
-        if known:
+        if _is_certain(term):
+            found.setdefault(term.senses[0].known, []).extend(spans)
+        elif known := _meaning(passage, term, spans[:SAMPLE], certain, term in listed):
             found.setdefault(known, []).extend(spans)
     return found
 
 
-def _listed_beside_threats(passage: Passage, mentions: dict[Term, list[Span]]) -> set[Term]:
-    threats = sorted(
-        (
-            (span, term)
-            for term, spans in mentions.items()
-            if term.senses[0].known.type in THREAT_TYPES
-            for span in spans
-        ),
-        key=lambda mention: mention[0],
+def _is_certain(term: Term) -> bool:
+    return len(term.senses) == 1 and term.proof is not Proof.CONTEXT
+
+
+def _is_stray(passage: Passage, term: Term, spans: list[Span]) -> bool:
+    """A little-known name that the text has only inside code, or English words that it never capitalises."""
+    if term.proof is Proof.CAPITAL and all(map(passage.is_lower, spans)):
+        is_english = all(word in word_ranks() for word in term.spelling.split())
+        is_threat = term.senses[0].known.type in THREAT_TYPES
+        return is_english and not (is_threat and passage.kinds(spans[:SAMPLE]))
+    sense = term.senses[0]
+    trusted = sense.standing is Standing.CUSTOM or (
+        sense.standing is Standing.ATTACK and term.proof is Proof.NONE
     )
+    return not trusted and all(map(passage.is_in_code, spans))
+
+
+def _listed_beside_threats(passage: Passage, mentions: dict[Term, list[Span]]) -> set[Term]:
+    threats = [
+        (span, term)
+        for term, spans in mentions.items()
+        if term.senses[0].known.type in THREAT_TYPES
+        for span in spans
+    ]
     listed: set[Term] = set()
-    for (left, first), (right, second) in pairwise(threats):
-        if (first.proof is Proof.CONTEXT) != (second.proof is Proof.CONTEXT) and passage.are_listed(
-            left, right
-        ):
+    for (left, first), (right, second) in pairwise(sorted(threats, key=lambda mention: mention[0])):
+        one_doubtful = (first.proof is Proof.CONTEXT) != (second.proof is Proof.CONTEXT)
+        if one_doubtful and passage.are_listed(left, right) and not passage.is_lower(right):
             listed.update((first, second))
     return listed
 
@@ -49,22 +58,18 @@ def _listed_beside_threats(passage: Passage, mentions: dict[Term, list[Span]]) -
 def _meaning(
     passage: Passage, term: Term, spans: list[Span], certain: set[Known], listed: bool
 ) -> Known | None:
-    kinds = passage.kinds(spans)
     senses = term.senses
     if term.proof is Proof.CONTEXT:
-        alone = sum(map(passage.stands_alone, spans))
-        introduced = listed or any(
-            passage.is_named(span) or passage.text[span[0] - 1] == "#" for span in spans
-        )
-        senses = [sense for sense in senses if _is_meant(sense, term, kinds, certain, alone, introduced)]
-        if not senses:
-            return None
+        senses = [sense for sense in senses if _is_meant(passage, term, sense, spans, certain, listed)]
+    if len(senses) < 2:
+        return senses[0].known if senses else None
+    kinds = passage.kinds(spans)
     scores = [_score(sense, kinds, certain) for sense in senses]
     best = [sense for sense, score in zip(senses, scores, strict=True) if score == max(scores)]
     if len(best) == 1:
         return best[0].known
     # Nothing tells the owners of this alias apart, so it stays a label of its own.
-    return Known(term.name, best[0].known.type, Standing.LISTED)
+    return Known(term.name, best[0].known.type, best[0].standing)
 
 
 def _kind(sense: Sense) -> Kind:
@@ -72,31 +77,43 @@ def _kind(sense: Sense) -> Kind:
 
 
 def _is_meant(
-    sense: Sense, term: Term, kinds: Counter[Kind], certain: set[Known], alone: int, introduced: bool
+    passage: Passage, term: Term, sense: Sense, spans: list[Span], certain: set[Known], listed: bool
 ) -> bool:
     """Whether a word that English also uses stands for this thing here."""
+    rank = word_ranks().get(term.spelling, EVERYDAY_RANK)
+    well_known = sense.standing is Standing.CUSTOM or (sense.own and sense.standing is Standing.ATTACK)
+    if rank < PLAIN_RANK and (
+        not well_known or len(term.spelling) < 3
+    ):  # "First Android Malware", "Final payload"
+        spans = list(filter(passage.follows_prose, spans))
+    capitalised = [span for span in spans if not passage.is_lower(span)]
+    kinds = passage.kinds(spans if rank >= (PLAIN_RANK if well_known else EVERYDAY_RANK) else capitalised)
+    named = listed or any(map(passage.is_named, spans if rank >= PLAIN_RANK else capitalised))
+    alone = sum(map(passage.stands_alone, capitalised))
     if sense.known in certain:
-        return bool(alone or introduced or kinds)
+        return bool(alone or named or kinds)
     if kinds[_kind(sense)]:
         return True
-    if not sense.own and sense.standing < Standing.CUSTOM:
+    if not sense.own and not well_known:
         return False
-    if kinds or introduced:
-        return True
-    if is_ordinary(term.name):
-        return alone >= (1 if sense.standing is Standing.CUSTOM else 4)
-    return alone >= (1 if sense.standing >= Standing.ATTACK else 3)
+    if kinds or named:
+        return well_known or rank >= PLAIN_RANK
+    if sense.standing is Standing.CUSTOM:
+        return alone > 0
+    if rank < EVERYDAY_RANK:
+        return alone > 3 and rank >= PLAIN_RANK and sense.standing > Standing.LISTED
+    return alone > (0 if well_known else 2)
 
 
 def _score(sense: Sense, kinds: Counter[Kind], certain: set[Known]) -> float:
+    """How well one meaning of a shared name fits: by the nouns beside it, its other names and its source."""
     # "Turla backdoor" may mean the group's backdoor, but "Turla group" never means software.
-    agreement = (
-        kinds[_kind(sense)] * (3 if _kind(sense) == "actor" else 1) / (kinds.total() + 2 * kinds["actor"] + 1)
-    )
+    votes = {"actor": 2 * kinds["actor"], "malware": kinds["malware"]}
+    agreement = votes[_kind(sense)] / (sum(votes.values()) + 1)
     return (
-        4 * agreement
+        5 * agreement
         + 2 * (sense.known in certain)
-        + 1.5 * sense.own
+        + 3 * sense.own
         + sense.standing
         + 0.5 * (_kind(sense) == "actor")
     )

@@ -1,34 +1,36 @@
 """Everything that is looked for in a text, and how much proof each spelling needs."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
-from itertools import product
 
 from core.records.reports import Entity
-from extract.entities.catalog import Known, Standing, catalog, stem
+from extract.entities.catalog import catalog
 from extract.entities.folding import fold
+from extract.entities.known import THREAT_TYPES, Known, Standing
+from extract.entities.merging import stem
 from extract.entities.names import name_key
-from extract.entities.words import generic_keys, is_ordinary, vocabulary, word_ranks, words_of
+from extract.entities.words import PLAIN_RANK, generic_keys, is_ordinary, vocabulary, word_ranks
 
-THREAT_TYPES = frozenset({"actor", "malware", "tool"})
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z]{2})(?=\d+$)")  # Trick|Bot, APT|28
 _ATTACK_ID = re.compile(r"T\d{4}(\.\d{3})?")
-_MAX_VARIED_PARTS = 3
 
 
 class Proof(IntEnum):
     NONE = 0  # Emotet, in any case
-    CAPITAL = 1  # Fancy Bear, Turkey
+    CAPITAL = 1  # Deep Panda, Turkey
     CONTEXT = 2  # Play, Maze: a capital, and words around it that make it a name
-    EXACT = 3  # US, Account Discovery: as listed
+    EXACT = 3  # US, Ingress Tool Transfer: as listed
     SECTOR = 4  # energy: near "sector" or the like
     PEOPLE = 5  # Polish: before a word for people or bodies
 
 
 @dataclass(slots=True, frozen=True)
 class Sense:
+    """One thing that a name can mean."""
+
     known: Known
     standing: Standing
     own: bool  # the thing's own name, not an alias
@@ -36,89 +38,115 @@ class Sense:
 
 @dataclass(slots=True, eq=False)
 class Term:
-    name: str
+    spelling: str  # folded
+    name: str  # as listed
     proof: Proof
-    senses: list[Sense] = field(default_factory=list)
-    spellings: set[str] = field(default_factory=set)
+    senses: list[Sense]
 
 
-def build_terms(custom: Sequence[Entity]) -> dict[str, Term]:
-    """Terms by their key. A name that the analyst gave has the analyst's meanings only."""
+def build_terms(custom: Sequence[Entity]) -> list[Term]:
+    """A spelling keeps the meanings of its first source: the analyst, the vocabulary, then the galaxies."""
     terms: dict[str, Term] = {}
-    for known, name, standing, proof in _names(custom):
-        key = name_key(name)
-        term = terms.get(key)
-        if term is None:
-            term = terms[key] = Term(name, proof)
-        elif standing < Standing.CUSTOM and _is_closed(term):
-            continue
-        term.spellings.update(_spellings(name))
-        if all(sense.known is not known for sense in term.senses):
-            term.senses.append(
-                Sense(known, standing, key in (name_key(known.name), name_key(stem(known.name))))
-            )
-    return terms
+    for source in (_custom_terms(custom), _general_terms(), _threat_terms()):
+        for term in source:
+            terms.setdefault(term.spelling, term)
+    return list(terms.values())
 
 
-def _is_closed(term: Term) -> bool:
-    first = term.senses[0]
-    return first.standing is Standing.CUSTOM or (
-        first.known.type not in THREAT_TYPES and term.proof <= Proof.CAPITAL
-    )
-
-
-def _names(custom: Sequence[Entity]) -> Iterator[tuple[Known, str, Standing, Proof]]:
-    """Each name with its meaning, those that take precedence first."""
+def _custom_terms(custom: Sequence[Entity]) -> Iterator[Term]:
     entities = {(known.type, name_key(known.name)): known for known in catalog()}
+    names = []
     for entity in custom:
         place = entity.type, name_key(entity.name)
         known = entities.setdefault(place, Known(entity.name, entity.type, Standing.CUSTOM))
-        for name in (entity.name, *entity.aliases):
-            if name_key(name):
-                yield known, name, Standing.CUSTOM, _threat_proof(name, Standing.CUSTOM)
-    for sector, wordings in vocabulary()["sectors"].items():
-        for group, proof in (("plain", Proof.NONE), ("listed", Proof.SECTOR)):
-            for name in wordings.get(group, []):
-                yield entities["sector", name_key(sector)], name, Standing.CURATED, proof
-    for country, adjective in vocabulary()["countries"]["adjectives"].items():
-        yield entities["country", name_key(country)], adjective, Standing.CURATED, Proof.PEOPLE
-    for known in sorted(catalog(), key=lambda known: known.type in THREAT_TYPES):
-        for name, standing in known.names.items():
-            if (needed := _proof(known, name, standing)) is not None:
-                yield known, name, standing, needed
+        names += [(known, name, Standing.CUSTOM) for name in (entity.name, *entity.aliases)]
+    return _named_terms(names)
 
 
-def _proof(known: Known, name: str, standing: Standing) -> Proof | None:
-    """What a match needs before it counts; None if it never does."""
+def _threat_terms() -> Iterator[Term]:
+    return _named_terms(
+        [
+            (known, name, standing)
+            for known in catalog()
+            if known.type in THREAT_TYPES
+            for name, standing in known.names.items()
+            if len(key := name_key(name)) > 2 and not key.isdigit() and key not in generic_keys()
+        ]
+    )
+
+
+def _named_terms(names: list[tuple[Known, str, Standing]]) -> Iterator[Term]:
+    senses: defaultdict[str, dict[Known, Sense]] = defaultdict(dict)
+    for known, name, standing in names:
+        key = name_key(name)
+        own = key in (name_key(known.name), name_key(stem(known.name)))
+        own |= key in known.titles and key not in word_ranks()
+        senses[key].setdefault(known, Sense(known, standing, own))
+    for _, name, standing in sorted(names, key=lambda entry: -entry[2]):
+        for spelling in _spellings(name):
+            yield Term(
+                spelling, name, _proof(name, spelling, standing), list(senses[name_key(name)].values())
+            )
+
+
+def _general_terms() -> Iterator[Term]:
+    for known in catalog():
+        for name, proof in _wordings(known):
+            senses = [Sense(known, Standing.CURATED, own=True)]
+            for spelling in _spellings(name):
+                yield Term(spelling, name, proof, senses)
+
+
+def _wordings(known: Known) -> Iterator[tuple[str, Proof]]:
+    """The ways in which a sector, vulnerability, country or technique is named."""
     if known.type == "sector":
-        return None
-    if known.type == "country":
-        return Proof.EXACT if name.isupper() else Proof.CAPITAL
-    if known.type == "technique":
-        if known.name in vocabulary()["techniques"] or _ATTACK_ID.fullmatch(name):
-            return Proof.NONE
-        return Proof.EXACT if len(words_of(name)) > 2 else None
-    key = name_key(name)
-    if len(key) < 3 or not key.isascii() or key.isdigit() or key in generic_keys():
-        return None
-    return _threat_proof(name, standing)
-
-
-def _threat_proof(name: str, standing: Standing) -> Proof:
-    ranks, key, words = word_ranks(), name_key(name), words_of(name)
-    if standing is Standing.CUSTOM:
-        return Proof.CONTEXT if is_ordinary(name) else Proof.CAPITAL if key in ranks else Proof.NONE
-    if key in ranks or len(key) < 4 or (len(key) == 4 and standing < Standing.ATTACK):
-        return Proof.CONTEXT
-    if len(words) > 1 and all(word in ranks or word.isdigit() for word in words) and words[0] != "apt":
-        return Proof.CONTEXT if standing is Standing.LISTED else Proof.CAPITAL
-    return Proof.CAPITAL if standing is Standing.LISTED else Proof.NONE
+        wordings = vocabulary()["sectors"][known.name]
+        yield from ((name, Proof.NONE) for name in wordings.get("plain", []))
+        yield from ((name, Proof.SECTOR) for name in wordings.get("listed", []))
+    elif known.type == "cve":
+        yield from ((name, Proof.NONE) for name in known.names if name != known.name)
+    elif known.type == "country":
+        yield from ((name, Proof.EXACT if name.isupper() else Proof.CAPITAL) for name in known.names)
+        if adjective := vocabulary()["countries"]["adjectives"].get(known.name):
+            yield adjective, Proof.PEOPLE
+    elif known.type == "technique":
+        for name in known.names:
+            if known.name in vocabulary()["techniques"] or _ATTACK_ID.fullmatch(name):
+                yield name, Proof.NONE
+            elif name.count(" ") > 1:
+                yield name, Proof.EXACT
 
 
 def _spellings(name: str) -> set[str]:
     """The folded name with its parts joined and apart: "trickbot" and "trick bot"."""
-    parts = fold(_JOINT.sub(" ", name)).split()
-    spellings = {fold(name).strip(), "".join(parts), " ".join(parts)}
-    if len(parts) == _MAX_VARIED_PARTS:
-        spellings.update(f"{parts[0]}{a}{parts[1]}{b}{parts[2]}" for a, b in product(("", " "), repeat=2))
-    return spellings - {""}
+    parts = _parts(name)
+    if not parts:
+        return set()
+    joins = (" ".join(parts[:at]) + " ".join(parts[at:]) for at in range(1, len(parts)))
+    return {" ".join(fold(name).split()), "".join(parts), " ".join(parts), *joins}
+
+
+def _parts(name: str) -> list[str]:
+    return fold(_JOINT.sub(" ", name)).split()
+
+
+def _proof(name: str, spelling: str, standing: Standing) -> Proof:
+    """The more a spelling looks like English, and the less its source is trusted, the more proof it needs."""
+    ranks = word_ranks()
+    if standing is Standing.CUSTOM:
+        return Proof.CONTEXT if is_ordinary(name) else Proof.CAPITAL if spelling in ranks else Proof.NONE
+    if spelling in ranks or len(spelling) < (4 if standing is Standing.ATTACK else 5):
+        return Proof.CONTEXT
+    parts = _parts(name)
+    if not all(part in ranks or (part.isdigit() and parts[0] != "apt") for part in parts):
+        return Proof.CAPITAL if standing is Standing.LISTED else Proof.NONE
+    if standing is Standing.LISTED or (
+        " " in spelling and spelling != fold(name) and standing < Standing.ATTACK
+    ):
+        return Proof.CONTEXT
+    if standing is Standing.CURATED:
+        return Proof.CAPITAL
+    if " " not in spelling:
+        return Proof.NONE
+    is_plain = all(ranks.get(part, 0) < PLAIN_RANK for part in parts)
+    return Proof.CAPITAL if is_plain or spelling != fold(name) else Proof.NONE

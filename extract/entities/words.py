@@ -1,6 +1,5 @@
 """Which names are also ordinary English, and the project's own word lists."""
 
-import re
 import tomllib
 from functools import cache
 from importlib.resources import files
@@ -10,8 +9,8 @@ from typing import Any
 
 from extract.entities.names import name_key
 
+PLAIN_RANK = 5_000  # words this frequent turn up anywhere, capitalised or side by side
 EVERYDAY_RANK = 20_000  # rarer words (Lazarus, Sandworm) are mostly names when a threat report uses them
-_WORD = re.compile(r"[^\W_]+")
 
 
 def package_folder(package: str) -> Path:
@@ -38,10 +37,6 @@ def word_ranks() -> dict[str, int]:
 def generic_keys() -> frozenset[str]:
     """Platforms, vendors and trade words, which name no threat whatever a list says."""
     return frozenset(name_key(name) for group in vocabulary()["generic"].values() for name in group.split())
-
-
-def words_of(name: str) -> list[str]:
-    return _WORD.findall(name.lower())
 
 
 def is_ordinary(name: str) -> bool:

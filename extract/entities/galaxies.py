@@ -1,0 +1,71 @@
+"""Names and aliases from the MISP galaxies. Their references and relations are never read."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import msgspec
+
+from extract.entities.names import name_key
+from extract.entities.words import generic_keys, package_folder
+
+# "Emotet - S0367", "Anchor (Windows)", "Winnti for Linux"
+_QUALIFIER = re.compile(r" - [GS]\d{4}$|\s*\(.*\)$| for (Windows|Linux)\b.*")
+_RANSOMWARE = re.compile(r" ransomware$", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Listing:
+    name: str
+    aliases: list[str]
+    revoked: bool
+
+
+class _Meta(msgspec.Struct):
+    synonyms: list[str] = []
+    kill_chain: list[str] = []
+
+
+class _Entry(msgspec.Struct):
+    value: str
+    description: str = ""
+    revoked: bool = False
+    meta: _Meta = msgspec.field(default_factory=_Meta)
+
+
+class _Galaxy(msgspec.Struct):
+    values: list[_Entry]
+
+
+def threats(galaxy: str) -> Iterator[Listing]:
+    for entry in _entries(galaxy):
+        name = _RANSOMWARE.sub("", _plain(entry.value))
+        key = name_key(name)
+        if key and key not in generic_keys() and not name.startswith("Unidentified"):
+            aliases = [alias for alias in map(_plain, entry.meta.synonyms) if name_key(alias)]
+            yield Listing(name, aliases, entry.revoked)
+
+
+def techniques() -> dict[str, str]:
+    """ATT&CK techniques' names by ID, without those of the retired PRE-ATT&CK matrix."""
+    titles = (
+        entry.value.rpartition(" - ")
+        for entry in _entries("mitre-attack-pattern")
+        if not any(stage.startswith("pre-attack") for stage in entry.meta.kill_chain)
+    )
+    return {attack_id: name for name, _, attack_id in titles}
+
+
+def countries() -> list[str]:
+    return [entry.description.strip() for entry in _entries("country")]
+
+
+def _entries(galaxy: str) -> list[_Entry]:
+    # The package's own loader parses every galaxy, which takes seconds.
+    path = package_folder("pymispgalaxies") / "data" / "misp-galaxy" / "clusters" / f"{galaxy}.json"
+    entries = msgspec.json.decode(path.read_bytes(), type=_Galaxy).values
+    return sorted(entries, key=lambda entry: (entry.revoked, entry.value))
+
+
+def _plain(name: str) -> str:
+    return _QUALIFIER.sub("", name.strip())
