@@ -17,7 +17,13 @@ def warning_list(name: str) -> list[str]:
 
 @cache
 def top_level_domains() -> frozenset[str]:
-    return frozenset(name.lower() for name in warning_list("tlds")) | {"onion", "bit", "bazar", "i2p"}
+    return frozenset(name.lower() for name in warning_list("tlds")) | {
+        "onion",
+        "bit",
+        "bazar",
+        "i2p",
+        "example",
+    }
 
 
 def word_set(words: str) -> frozenset[str]:

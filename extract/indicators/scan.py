@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from core.records.indicators import IocType
 from extract.indicators import values
+from extract.indicators.encoded import encoded_urls
 from extract.indicators.words import parse_word
 
 
@@ -29,21 +30,26 @@ def _table(classes: dict[bytes, bytes], other: bytes | None = None) -> bytes:
     return bytes(table)
 
 
-_FOLDED = _table({b"\t\n\r\f\v\0": b" "}).lower()
+_FOLDED = _table({b"\t\n\r\f\v\0": b" ", b"({": b"[", b")}": b"]"}).lower()
 _HEX_ONLY = _table({b"0123456789abcdef": b"x"}, other=b" ")
 _HEX_RUN = re.compile(b"x" * 32 + b"x*")
 _CVE = re.compile(rb"cve[-?_ ] ?(\d{4})[-?_] ?(\d{4,7})(?!\d)")
 # Each pattern starts with a literal, which `re` finds at the speed of memchr.
 _ANCHORS = (
-    re.compile(rb"\.(?:[a-z?\])}>][^ ]|\d{1,3}\W{1,3}\d| ?[\])}])[^ ]*"),
+    re.compile(rb"\.(?:[a-z?][a-z0-9?-]|[a-z][.\[]|[_\]>]|\d(?:\d{0,2}\W{1,3}\d|[^ .]{1,63}+\.[a-z]))[^ ]*"),
     re.compile(rb":(?::|[0-9a-f]{1,4}:[0-9a-f]{0,4}:)[^ ]*"),
-    re.compile(rb"dot(?<=[\[({<]dot)[^ ]*"),
+    re.compile(rb"\[_?dot[^ ]*"),
 )
-_PADDED_MARK = re.compile(rb" ?[\[({] ?(?:\.|dot|at|@) ?[\])}] ?")
-_PADDING = re.compile(rb"(?:\.|dot|at|@)(?: [\])}]|[\])}] |(?<= [\[({].)[\])}])")
+_PADDED_MARK = re.compile(rb"\[(?:(?<= \[)|(?= |[^\]]{1,4}\] )) ?(?:\.|dot|at|@) ?\]")
+_VERSION = re.compile(
+    r"(?:(?:\bv|\bver|version|build|release|firmware|patch|update|section)s?(?: (?:is|to|of|number))?\W{0,4}"
+    r"|(?<![/.\w])[A-Z][A-Za-z]+/)$"
+    r"|(?i:version)s?\W{0,4}$|(?:\b[Vv]ersions? \d[\d .,-]{1,20}(?:to |and |through )?|\brv:|prior to )$"
+)
+_WRAPPED_REST = re.compile(rb" {1,2}([0-9a-f]{1,31})(?![0-9a-z])")
 _NOT_A_FILE_HASH = re.compile(
     r"(?:imp(?:ort)?[ _-]?hash|authentihash|ja3s?|rich ?(?:pe )?(?:header)?(?: ?hash)?|pehash|vhash"
-    r"|serial(?: ?n\w+)?|thumbprint|guid|uuid|mutex|(?:aes|rc4|xor|api|encryption)[ _-]?key)"
+    r"|serial(?: ?n\w+)?|guid|uuid|mutex|(?:aes|rc4|xor|api|encryption)[ _-]?key)"
     r"(?:[ _-]?(?:hash|md5|value|is|of))?\W{0,6}$",
     re.IGNORECASE,
 )
@@ -53,12 +59,13 @@ def scan(text: str) -> list[Hit]:
     """Every occurrence, in the order of the text."""
     # One byte for each character, so that positions carry over.
     folded = text.encode("ascii", "replace").translate(_FOLDED)
-    hits = [*_network_values(text, folded), *_hashes(text, folded), *_cves(folded)]
+    hits = [*_network_values(text, folded), *_hashes(text, folded), *_cves(folded), *_encoded(text)]
     hits.sort(key=lambda hit: hit.start)
     return hits
 
 
 def _network_values(text: str, folded: bytes) -> Iterator[Hit]:
+    folded = _join_padded_marks(folded)
     words = {
         folded.rfind(b" ", 0, anchor.start()) + 1: anchor.end()
         for pattern in _ANCHORS
@@ -66,19 +73,39 @@ def _network_values(text: str, folded: bytes) -> Iterator[Hit]:
     }
     for offset, end in words.items():
         for type, value, start, stop, defanged, port in parse_word(text[offset:end]):
-            yield Hit(type, value, offset + start, offset + stop, defanged, port)
+            start += offset
+            if type != "ipv4" or defanged or not _VERSION.search(text[max(start - 30, 0) : start]):
+                yield Hit(type, value, start, offset + stop, defanged, port)
+
+
+def _join_padded_marks(folded: bytes) -> bytes:
+    """Make one word of `example [.] com`."""
+    joined = None
+    for mark in _PADDED_MARK.finditer(folded):
+        joined = joined or bytearray(folded)
+        padded = slice(max(mark.start() - 1, 0), mark.end() + 1)
+        joined[padded] = folded[padded].replace(b" ", b"_")
+    return bytes(joined) if joined else folded
 
 
 def _hashes(text: str, folded: bytes) -> Iterator[Hit]:
     for run in _HEX_RUN.finditer(folded.translate(_HEX_ONLY)):
         start, end = run.span()
-        type = values.HASH_TYPES.get(end - start)
+        digits = folded[start:end]
+        if len(digits) not in values.HASH_TYPES and (rest := _WRAPPED_REST.match(folded, end)):
+            digits, end = digits + rest[1], rest.end()  # a narrow table cell broke the line
+        type = values.HASH_TYPES.get(len(digits))
         if not type or folded[start - 1 : start].isalnum() or folded[end : end + 1].isalnum():
             continue
         if not _NOT_A_FILE_HASH.search(text[max(start - 24, 0) : start]):
-            yield Hit(type, text[start:end].lower(), start, end)
+            yield Hit(type, digits.decode(), start, end)
 
 
 def _cves(folded: bytes) -> Iterator[Hit]:
     for found in _CVE.finditer(folded):
         yield Hit("cve", f"CVE-{found[1].decode()}-{found[2].decode()}", *found.span())
+
+
+def _encoded(text: str) -> Iterator[Hit]:
+    for value, start, end in encoded_urls(text):
+        yield Hit("url", value, start, end, defanged=True)

@@ -1,10 +1,29 @@
 """The indicators of a text, each either kept or filtered with a reason."""
 
+import re
 from dataclasses import dataclass, field
 
 from core.records.indicators import IocType
-from extract.indicators import values
-from extract.indicators.scan import scan
+from extract.indicators import benign, values
+from extract.indicators.context import Context
+from extract.indicators.lists import word_set
+from extract.indicators.scan import Hit, scan
+
+_OCCURRENCES_READ = 4
+_HABIT = 3  # defanged values after which a report's plain links mean something
+_NOTE = 1_500  # a text this short has no habits
+_OPENING = 400  # a page printed to PDF has its own address under its title
+_WORDS = re.compile(r"[a-z]{4,}")
+_ARTICLE = re.compile(r"[a-z0-9]{1,30}(?:-[a-z0-9]{1,30}){3}|/iocs?\b|/status/", re.IGNORECASE)
+_BRAND = re.compile(r"[A-Z][a-z]")  # Example.com is how prose names a company
+_PAYLOAD = re.compile(
+    r"\.(?:exe|dll|scr|ps1|bat|cmd|hta|vbs|jar|apk|msi|lnk|iso|elf|bin|sh|rar|7z|zip|docm|xlsm)(?:$|\?)|/raw/",
+    re.IGNORECASE,
+)
+_ROLE_MAILBOXES = word_set(
+    "press media pr abuse security cert csirt soc noc psirt privacy legal sales marketing research careers"
+)
+_CONTACT = re.compile(r"\b(?:press|media|(?:in|en)quiries|questions|author|feedback)\b", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -27,14 +46,147 @@ class Extraction:
 
 def extract(text: str, url: str | None = None) -> Extraction:
     """`url` is where the text was published: links to that site are not indicators."""
+    extraction = Extraction()
+    if not (hits := scan(text)):
+        return extraction
+    judge = _Judge(Context(text, hits), url)
+    found = _grouped(hits)
+    for one in list(found.values()):
+        judge.weigh(one)
+    for link in [one for one in found.values() if one.type == "url"]:
+        _add_host(link, found)
+    for one in found.values():
+        (extraction.filtered if one.reason else extraction.iocs).append(one)
+    return extraction
+
+
+def _grouped(hits: list[Hit]) -> dict[values.Indicator, Found]:
     found: dict[values.Indicator, Found] = {}
-    for hit in scan(text):
-        named = [((hit.type, hit.value), False)]
-        if hit.type == "url":
-            named.append((values.url_parts(hit.value)[0], True))
-        for indicator, derived in named:
-            one = found.setdefault(indicator, Found(*indicator, [], derived=True))
-            one.spans.append((hit.start, hit.end))
-            one.defanged |= hit.defanged
-            one.derived &= derived
-    return Extraction(list(found.values()))
+    for type, value, start, end, defanged, port in hits:
+        if one := found.get((type, value)):
+            one.spans.append((start, end))
+            one.defanged |= defanged
+            one.port = one.port or port
+        else:
+            found[type, value] = Found(type, value, [(start, end)], defanged, port)
+    return found
+
+
+def _add_host(link: Found, found: dict[values.Indicator, Found]) -> None:
+    """A URL's host shares its fate, unless the host is known to be harmless."""
+    host = values.url_parts(link.value)[0]
+    one = found.get(host)
+    if one is None:
+        one = found[host] = Found(*host, [], derived=True, passing=True, reason=link.reason)
+    if one.derived:
+        one.spans += link.spans
+        one.defanged |= link.defanged
+    if not link.reason:
+        one.passing &= link.passing
+        if one.reason != _LEGITIMATE and (one.derived or link.defanged):
+            shared = one.derived and one.type == "domain" and benign.is_popular(one.value)
+            one.reason = benign.benign_reason(*host) or (
+                "a popular host of a hostile URL" if shared else None
+            )
+
+
+_LEGITIMATE = "the text calls it legitimate"
+
+
+class _Judge:
+    def __init__(self, context: Context, url: str | None) -> None:
+        self.context = context
+        self.legitimate = context.called_legitimate()
+        self.own_sites = {benign.site_of(name) for name in self._own_hosts(url)}
+        self.defangs = sum(hit.defanged for hit in context.hits) >= _HABIT and len(context.text) > _NOTE
+
+    def _own_hosts(self, url: str | None) -> list[str]:
+        links = [found[1]] if url and (found := values.url(url)) else []
+        text = self.context.text
+        for hit in self.context.hits[:2]:
+            if hit.type == "url" and not hit.defanged and 0 < hit.start < _OPENING:
+                title = set(_WORDS.findall(text[: hit.start].lower()))
+                path = set(_WORDS.findall(values.url_parts(hit.value)[1].lower()))
+                if text[hit.start - 1] == "\n" and len(title & path) >= 2:
+                    links.append(hit.value)
+        return [values.url_parts(link)[0][1] for link in links]
+
+    def weigh(self, one: Found) -> None:
+        one.reason = benign.benign_reason(one.type, one.value)
+        if one.reason or one.type == "cve":
+            return
+        if self.legitimate and self._is_called_legitimate(one):
+            one.reason = _LEGITIMATE
+            return
+        if one.defanged or one.type in values.HASH_TYPES.values():
+            return
+        spans = one.spans[:_OCCURRENCES_READ] + one.spans[_OCCURRENCES_READ:][-1:]
+        sections = {self.context.section(start) for start, _ in spans}
+        listed = "indicators" in sections
+        hostile = any(self.context.is_hostile(span) for span in spans)
+        one.passing = not (listed or hostile or self._stands_out(one, spans))
+        if one.type in values.ADDRESS_TYPES:
+            one.reason = self._plain_address(one)
+        elif one.type == "email":
+            one.reason = self._plain_email(one)
+        elif one.type != "network":
+            one.reason = self._plain_link(one, listed, hostile, sections == {"references"})
+
+    def _is_called_legitimate(self, one: Found) -> bool:
+        if self.legitimate.isdisjoint(start for start, _ in one.spans):
+            return False
+        # Reports also say this of a service that a hostile URL is on.
+        return one.type != "url" or not one.defanged or len(values.url_parts(one.value)[1]) <= 1
+
+    def _stands_out(self, one: Found, spans: list[tuple[int, int]]) -> bool:
+        """Hosts are listed, or given with a port, to be acted on. Links are listed for other reasons too."""
+        if one.type == "url":
+            return values.url_parts(one.value)[0][0] != "domain"
+        return bool(one.port) or any(map(self.context.is_in_list, spans))
+
+    def _plain_address(self, one: Found) -> str | None:
+        if not one.passing:
+            return None
+        if one.type == "ipv4" and max(map(int, one.value.split("."))) < 20:
+            return "more likely a version or section number"
+        return "reserved for examples" if benign.is_example(one.type, one.value) else None
+
+    def _plain_email(self, one: Found) -> str | None:
+        mailbox, _, name = one.value.rpartition("@")
+        start = one.spans[0][0]
+        if benign.site_of(name) in self.own_sites or benign.is_publisher(name):
+            return "a publisher's contact address"
+        announced = _CONTACT.search(self.context.text[max(start - 40, 0) : start])
+        if one.passing and (mailbox in _ROLE_MAILBOXES or announced):
+            return "a contact address"
+        return "reserved for examples" if benign.is_example("domain", name) else None
+
+    def _plain_link(self, one: Found, listed: bool, hostile: bool, in_references: bool) -> str | None:
+        """Why a URL or domain that nobody troubled to defang is not an indicator."""
+        (type, name), path = values.url_parts(one.value) if one.type == "url" else ((one.type, one.value), "")
+        if type != "domain":
+            return None
+        platform = benign.is_open_platform(name)
+        if benign.site_of(name) in self.own_sites and not (platform and hostile):
+            return "the publisher's own site"
+        if benign.is_publisher(name):
+            return "a security publisher's or public body's site"
+        if in_references:
+            return "listed among the references"
+        if _PAYLOAD.search(path) and not one.passing:
+            return None
+        start, end = one.spans[0]
+        if not path and not listed and _BRAND.match(self.context.text, start, end):
+            one.passing = True
+        cited = self.context.is_cited(one.spans[0]) or bool(_ARTICLE.search(path))
+        if benign.is_popular(name):
+            in_attack = not one.passing and not cited and not self.defangs
+            return None if in_attack and (platform or not benign.benign_reason(type, name)) else _POPULAR
+        if cited and path and not listed and (self.defangs or not hostile):
+            return "a link to further reading"
+        if self.defangs and one.passing:
+            return "left clickable by a text that defangs its indicators"
+        return None
+
+
+_POPULAR = "a popular site, not presented as hostile"

@@ -16,7 +16,7 @@ Parsed = tuple[IocType, str, int, int, bool, int | None]
 _CJK = "\u2e80-\ud7ff\uf900-\uffef"
 _LETTER = rf"[^\W{_CJK}]"
 _NAME = rf"(?:(?:{_LETTER}|-){{1,63}}+\.){{1,30}}(?:{_LETTER}|-){{1,63}}+"
-_PATH = rf"[^\s<>\"`|\\^“”‘’«»…\x00-\x1f\u3000-\u303f\uff00-\uffef]{{0,{values.LONGEST_URL}}}+"
+_PATH = rf"[^\s<>\"`|\\^“”‘’«»…—\x00-\x1f\u3000-\u303f\uff00-\uffef]{{0,{values.LONGEST_URL}}}+"
 _CANDIDATE = re.compile(
     rf"""(?P<url>(?:https?|s?ftps?|tcp|udp|wss?)://(?:[\w.%:-]{{1,128}}+@)?(?:{_NAME}|\[[0-9a-f:]{{2,39}}\])
             (?::\d{{1,5}})?(?:[/?\#]{_PATH})?)
@@ -45,7 +45,9 @@ _DOUBTFUL_ENDINGS = word_set(
 )
 _FILE_ENDINGS = frozenset({"zip", "mov", "py", "sh", "so", "md", "cab", "java", "one", "pub", "properties"})
 _PACKAGE_ROOTS = frozenset({"com", "org", "android", "java", "javax", "system", "this", "self", "wscript"})
-_PRODUCTS = frozenset({"asp.net", "vb.net", "ado.net", "microsoft.net", "command.com", "socket.io"})
+_PRODUCTS = frozenset(
+    {"asp.net", "vb.net", "ado.net", "microsoft.net", "command.com", "ntdetect.com", "socket.io"}
+)
 
 
 def parse_word(word: str) -> tuple[Parsed, ...]:
@@ -122,7 +124,7 @@ def _host_or_url(match: re.Match[str], defanged: bool) -> Iterator[Parsed]:
 def _is_code_or_file(name: str, path: str, match: re.Match[str]) -> bool:
     labels = name.lower().split(".")
     if labels[0] == "www":
-        return False
+        return len(labels) == 2
     before, after = match.string[max(match.start() - 2, 0) : match.start()], match.string[match.end() :][:1]
     if labels[0] in _PACKAGE_ROOTS or name.lower() in _PRODUCTS or "_" in labels[-2] or after in ("(", "="):
         return True

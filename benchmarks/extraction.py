@@ -1,0 +1,106 @@
+"""Indicator extraction: quality on PRISM, and speed on the reports and on hostile text.
+
+python -m benchmarks.extraction DATA_FOLDER    (the peers need `pip install ioc-finder`)
+"""
+
+import gzip
+import re
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from extract.indicators.text import extract
+
+Extractor = Callable[[str], Iterable[str]]
+
+PEER_SAMPLE = 20  # ioc-finder is timed on every 20th report
+HOSTILE = {
+    "dots": "a.",
+    "brackets": "a[.]",
+    "digits": "1.",
+    "colons": "2001:",
+    "path": "http://a.com/a/..",
+    "hex": "a",
+    "mailboxes": "a@a.",
+    "base64": "aHR0c",
+    "legitimate": "legitimate domains: a1.com ",
+}
+
+
+def threatsift(text: str) -> list[str]:
+    return [found.value for found in extract(text).iocs]
+
+
+def ioc_finder(text: str) -> list[str]:
+    from ioc_finder import find_iocs
+
+    types = [
+        "urls",
+        "domains",
+        "ipv4s",
+        "ipv6s",
+        "email_addresses",
+        "md5s",
+        "sha1s",
+        "sha256s",
+        "sha512s",
+        "cves",
+    ]
+    found = find_iocs(text, included_ioc_types=types)
+    return [value for type in types for value in found[type]]
+
+
+def read(path: Path) -> list[dict[str, Any]]:
+    with gzip.open(path) as lines:
+        return [orjson.loads(line) for line in lines]
+
+
+def comparable(value: str) -> str:
+    return re.sub(r"^\w+://", "", value.lower()).rstrip("/")
+
+
+def score(extractor: Extractor, reports: list[dict[str, Any]]) -> str:
+    counts: Counter[tuple[str, bool]] = Counter()
+    for report in reports:
+        found = set(map(comparable, extractor(report["text"])))
+        counts.update((one["label"], comparable(one["value"]) in found) for one in report["indicators"])
+    right = counts["IoC", True]
+    recall, precision = right / (right + counts["IoC", False]), right / (right + counts["nonIoC", True])
+    f1 = 2 * recall * precision / (recall + precision)
+    return f"recall {recall:.3f}  precision {precision:.3f}  F1 {f1:.3f}"
+
+
+def seconds(extractor: Extractor, texts: list[str]) -> float:
+    start = time.process_time()
+    for text in texts:
+        extractor(text)
+    return time.process_time() - start
+
+
+def main(data: Path) -> None:
+    texts = [report["text"] for report in read(data / "reports" / "reports.jsonl.gz")]
+    speeds = []
+    for extractor, sample in (threatsift, texts), (ioc_finder, texts[::PEER_SAMPLE]):
+        extractor("Loading lists and grammars at a.example.org is not timed.")
+        megabytes, taken = sum(map(len, sample)) / 1e6, seconds(extractor, sample)
+        speeds.append(megabytes / taken)
+        print(f"{extractor.__name__:10} {megabytes:5.1f} MB in {taken:.2f} s: {speeds[-1]:.2f} MB/s")
+    print(f"threatsift is {speeds[0] / speeds[1]:.1f}x as fast")
+
+    prism = read(data / "intel" / "extraction" / "prism_reports.jsonl.gz")
+    for name, reports in ("tuning half", prism[::2]), ("other half", prism[1::2]), ("all", prism):
+        for extractor in threatsift, ioc_finder:
+            print(f"PRISM {name:11} {extractor.__name__:10} {score(extractor, reports)}")
+
+    for name, unit in HOSTILE.items():
+        small, large = (seconds(threatsift, [unit * (size // len(unit))]) for size in (100_000, 1_000_000))
+        print(f"hostile {name:10} 0.1 MB {small:.3f} s, 1 MB {large:.3f} s")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,210 @@
+"""What is known of a value apart from any text: that it is harmless, or too widely used to block unseen."""
+
+import re
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from ipaddress import ip_address, ip_network
+from typing import TYPE_CHECKING
+
+from core.records.indicators import IocType
+from extract.indicators import values
+from extract.indicators.lists import warning_list, word_set
+from extract.indicators.networks import NetworkSet
+
+if TYPE_CHECKING:
+    from tldextract import TLDExtract
+
+_PRIVATE = word_set(
+    """0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.168.0.0/16
+    198.18.0.0/15 224.0.0.0/3 ::/8 fc00::/7 fe80::/9 ff00::/8"""
+)
+_DOCUMENTATION = word_set("192.0.2.0/24 198.51.100.0/24 203.0.113.0/24 2001:db8::/32")
+# The warning list of open resolvers has 60,000 entries, among them hacked routers and real C2 servers.
+_RESOLVERS = word_set(
+    """1.1.1.1 1.0.0.1 1.1.1.2 1.0.0.2 1.1.1.3 1.0.0.3 8.8.8.8 8.8.4.4 9.9.9.9 9.9.9.10 9.9.9.11
+    149.112.112.112 208.67.222.222 208.67.220.220 208.67.222.220 208.67.220.222 208.67.222.123 208.67.220.123
+    4.2.2.1 4.2.2.2 4.2.2.3 4.2.2.4 4.2.2.5 4.2.2.6 64.6.64.6 64.6.65.6 8.26.56.26 8.20.247.20 77.88.8.8
+    77.88.8.1 94.140.14.14 94.140.15.15 185.228.168.9 185.228.169.9 76.76.2.0 76.76.10.0 84.200.69.80
+    84.200.70.40 114.114.114.114 114.114.115.115 223.5.5.5 223.6.6.6 119.29.29.29 180.76.76.76 168.95.1.1
+    168.126.63.1 2001:4860:4860::8888 2001:4860:4860::8844 2606:4700:4700::1111 2606:4700:4700::1001
+    2620:fe::fe 2620:fe::9 2620:119:35::35 2620:119:53::53 dns.google dns.quad9.net cloudflare-dns.com
+    one.one.one.one"""
+)
+_INTERNAL_ENDINGS = word_set("local localhost localdomain lan corp home internal intranet private arpa")
+_EXAMPLES = word_set("example.com example.net example.org domain.com yourdomain.com redacted.com")
+# Every name under these belongs to their owner, unlike names under a hosting company's domain.
+_FIRST_PARTY = word_set(
+    """microsoft.com microsoftonline.com windows.com windowsupdate.com office.com live.com msn.com bing.com
+    google.com gstatic.com youtube.com apple.com icloud.com mozilla.org mozilla.com adobe.com yahoo.com
+    facebook.com twitter.com linkedin.com wikipedia.org w3.org openxmlformats.org xmlsoap.org digicert.com
+    verisign.com github.com dropbox.com dropboxapi.com telegram.org ipify.org ntp.org ubuntu.com debian.org"""
+)
+_LISTS_OF_HARMLESS_HOSTS = {
+    "moz-top500": "one of the most popular sites",
+    "cisco_top1000": "one of the most popular sites",
+    "google": "one of the most popular sites",
+    "captive-portals": "a connectivity check",
+    "whats-my-ip": "a public service that tells a client its address",
+    "url-shortener": "a link shortener",
+    "lots-project": "a shared service that anyone can publish on",
+}
+_HASH = re.compile(r"[0-9a-f]{32,}")
+
+
+def is_internal(type: IocType, value: str, own: tuple[str, ...] = ()) -> bool:
+    """A private address, an internal name, or part of the domains and networks in `own`."""
+    if type == "url":
+        type, value = values.url_parts(value)[0]
+    elif type == "email":
+        type, value = "domain", value.rpartition("@")[2]
+    own_names, own_networks = _split_own(own)
+    if type == "domain":
+        ending = value.rpartition(".")[2]
+        return ending in _INTERNAL_ENDINGS or bool(own_names and _is_under(value, own_names))
+    if type == "network":
+        return _networks(_PRIVATE).overlaps(value) or own_networks.overlaps(value)
+    return type in values.ADDRESS_TYPES and (value in _networks(_PRIVATE) or value in own_networks)
+
+
+def benign_reason(type: IocType, value: str, own: tuple[str, ...] = ()) -> str | None:
+    """Why no source is believed about this value. A URL with a path may be hostile on any public host."""
+    if type in values.HASH_TYPES.values():
+        return "the hash of an empty or well-known harmless file" if value in _harmless_hashes() else None
+    if is_internal(type, value, own):
+        return "a private, reserved or own address or name"
+    if type == "url":
+        host, rest = values.url_parts(value)
+        serves_no_files = host[1] in _names("whats-my-ip") or _is_under(host[1], _EXAMPLES)
+        return benign_reason(*host) if rest in ("", "/") or serves_no_files else None
+    if type == "network":
+        wide = ip_network(value).prefixlen < (16 if ":" in value else 8)
+        return "a network too wide to mean anything" if wide else None
+    if value in _RESOLVERS:
+        return "a public DNS resolver"
+    return _harmless_domain(value) if type == "domain" else None
+
+
+def conflict(type: IocType, value: str) -> str | None:
+    """Why an analyst should look before this value is blocked. These lists also hold real C2 hosts."""
+    if type == "domain":
+        if value.removeprefix("www.") in _names("tranco10k", "majestic_million", "cisco_top10k"):
+            return "among the 10,000 most popular domains"
+        return "part of a popular site" if site_of(value) in _harmless_hosts() else None
+    if type in values.ADDRESS_TYPES:
+        if value in _listed_networks("cloudflare", "fastly"):
+            return "a CDN address that many sites share"
+        return "a known sinkhole" if value in _listed_networks("sinkholes") else None
+    if type == "network":
+        network = ip_network(value)
+        if any(ip_address(one) in network for one in _RESOLVERS if values.address(one)):
+            return "holds a public DNS resolver"
+    return None
+
+
+def is_example(type: IocType, value: str) -> bool:
+    if type == "domain":
+        return value.endswith(".example") or _is_under(value, _EXAMPLES)
+    return value in _networks(_DOCUMENTATION)
+
+
+def is_popular(name: str) -> bool:
+    site = site_of(name)
+    popular = _names("tranco10k", "majestic_million", "cisco_top10k")
+    return site in popular or site in _harmless_hosts()
+
+
+def is_publisher(name: str) -> bool:
+    """The site of a security vendor, a news outlet or a public body."""
+    if is_open_platform(name):
+        return False
+    public_body = {"gov", "mil", "govt", "gc", "gouv", "europa"}.intersection(name.split(".")[-2:])
+    return site_of(name) in _publishers() or bool(public_body and _suffixes()(name).suffix.count(".") <= 1)
+
+
+def is_open_platform(name: str) -> bool:
+    """Anyone can put a file or a redirect on this host."""
+    platforms = _names("lots-project", "url-shortener", "public-ipfs-gateways")
+    return _is_under(name, platforms) or name in ("t.me", "gist.githubusercontent.com")
+
+
+@lru_cache(maxsize=2**14)
+def site_of(name: str) -> str:
+    """The part of a name that one owner controls: `a.example.co.uk` has `example.co.uk`."""
+    labels = name.split(".")
+    site = _suffixes()(name).top_domain_under_public_suffix or name
+    for start in range(1, len(labels) - 1):
+        if ".".join(labels[start:]) in _hosting():
+            return max(site, ".".join(labels[start - 1 :]), key=len)
+    return site
+
+
+def _harmless_domain(name: str) -> str | None:
+    if reason := _harmless_hosts().get(name.removeprefix("www.")):
+        return reason
+    if _is_under(name, _EXAMPLES):
+        return "a placeholder name"
+    if _is_under(name, _FIRST_PARTY):
+        return "one of the most popular sites"
+    return "a suffix that many owners share" if name in _public_suffixes() else None
+
+
+def _is_under(name: str, parents: frozenset[str]) -> bool:
+    return name in parents or not parents.isdisjoint(values.parent_domains(name))
+
+
+def _bare(names: Iterable[str]) -> frozenset[str]:
+    return frozenset(name.lower().lstrip(".").removeprefix("www.") for name in names)
+
+
+@cache
+def _names(*lists: str) -> frozenset[str]:
+    return _bare(name for one in lists for name in warning_list(one))
+
+
+@cache
+def _harmless_hosts() -> dict[str, str]:
+    return {name: why for one, why in reversed(_LISTS_OF_HARMLESS_HOSTS.items()) for name in _names(one)}
+
+
+@cache
+def _hosting() -> frozenset[str]:
+    return _bare(name for name in warning_list("lots-project") if name[0] == ".") - _FIRST_PARTY
+
+
+@cache
+def _publishers() -> frozenset[str]:
+    return frozenset(map(site_of, _names("security-provider-blogpost", "automated-malware-analysis")))
+
+
+@cache
+def _harmless_hashes() -> frozenset[str]:
+    return frozenset(filter(_HASH.fullmatch, _names("empty-hashes", "common-ioc-false-positive")))
+
+
+@cache
+def _networks(networks: frozenset[str]) -> NetworkSet:
+    return NetworkSet(networks)
+
+
+@cache
+def _listed_networks(*lists: str) -> NetworkSet:
+    return NetworkSet(_names(*lists))
+
+
+@cache
+def _split_own(own: tuple[str, ...]) -> tuple[frozenset[str], NetworkSet]:
+    networks = {one for one in own if values.address(one) or values.network(one)}
+    return _bare(set(own) - networks), NetworkSet(networks)
+
+
+@cache
+def _suffixes() -> "TLDExtract":
+    from tldextract import TLDExtract
+
+    # Its bundled snapshot, so that the first run needs no network.
+    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
+
+
+@cache
+def _public_suffixes() -> frozenset[str]:
+    return frozenset(_suffixes().tlds)

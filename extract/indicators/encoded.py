@@ -1,0 +1,56 @@
+"""URLs hidden in base64, hex or percent-encoding."""
+
+import re
+from base64 import b64decode
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from extract.indicators import values
+from extract.indicators.words import parse_word
+
+# "http" at each of the three alignments of base64, as ASCII and as PowerShell's UTF-16.
+# Each comes with the digits that complete its first group of four.
+_BASE64_MARKS = {
+    "aHR0c": "",
+    "h0dH": "AG",
+    "odHRw": "AAB",
+    "aAB0AHQAcA": "",
+    "gAdAB0AHAA": "AG",
+    "oAHQAdABwA": "AAB",
+}
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{16,2000}")
+_HEX = re.compile(r"68747470[0-9a-fA-F]{16,2000}")
+_PERCENT = re.compile(r"%3[Aa]%2[Ff]%2[Ff][\w%.~-]{4,2000}")
+_PRINTABLE = re.compile(rb"https?://[!-~]+")
+
+
+def encoded_urls(text: str) -> Iterator[tuple[str, int, int]]:
+    for decoded, start, end in (*_from_base64(text), *_from_escapes(text)):
+        for type, value, *_ in parse_word(decoded)[:1]:
+            if type == "url" and values.host(values.url_parts(value)[0][1]):
+                yield value, start, end
+
+
+def _from_base64(text: str) -> Iterator[tuple[str, int, int]]:
+    # iocextract reads neither UTF-16 nor a URL that is followed by more data.
+    for mark, lead in _BASE64_MARKS.items():
+        start = text.find(mark)
+        while start >= 0:
+            end = start + 1
+            if run := _BASE64.match(text, start):
+                digits, end = lead + run[0], run.end()
+                data = b64decode(digits[: len(digits) - (len(digits) % 4 == 1)] + "==")
+                if url := _PRINTABLE.search(data.replace(b"\0", b"") if len(mark) > 5 else data):
+                    yield url[0].decode(), start, end
+            start = text.find(mark, end)
+
+
+def _from_escapes(text: str) -> Iterator[tuple[str, int, int]]:
+    for run in _PERCENT.finditer(text):
+        if (start := text.rfind("http", max(run.start() - 5, 0), run.start())) >= 0:
+            yield unquote(text[start : run.end()]), start, run.end()
+    for run in _HEX.finditer(text):
+        import iocextract
+
+        for url in iocextract.extract_encoded_urls(run[0], refang=True):
+            yield url, *run.span()

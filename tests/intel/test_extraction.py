@@ -1,0 +1,177 @@
+import json
+from base64 import b64encode
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from extract.indicators import benign, values
+from extract.indicators.alerts import field_keys, log_keys
+from extract.indicators.context import sentence
+from extract.indicators.text import extract
+
+CASES = [
+    json.loads(line) for line in (Path(__file__).parent / "extraction_cases.jsonl").read_text().splitlines()
+]
+STAGE = "http://tarnwick.com/s2.ps1"
+SHA256 = "222b0bd51fcef7e65c2e62db2ed65457013bab56be6fafeb19ee11d453153c80"
+
+
+def kept(text, url=None):
+    return {found.value for found in extract(text, url).iocs}
+
+
+def filtered(text, url=None):
+    return {found.value: found.reason for found in extract(text, url).filtered}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_reported_faults(case):
+    found = {(one.type, one.value) for one in extract(case["text"]).iocs}
+    assert {(one["type"], one["value"]) for one in case["expect"]} <= found
+    assert not {value for _, value in found} & set(case["reject"])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "hXXps://gate.eu.tarnwick[.]com/p/login",
+            {"https://gate.eu.tarnwick.com/p/login", "gate.eu.tarnwick.com"},
+        ),
+        ("callback at 04:17:52 UTC", set()),
+        ("Get('http://91.214.63.9/u/svc.exe',$p)", {"http://91.214.63.9/u/svc.exe", "91.214.63.9"}),
+        ("Press: media@quillmarrow.org", set()),
+        ("opened payslip.zip, which called tarnwick.fun", {"tarnwick.fun"}),
+        ("tarnwick.top", {"tarnwick.top"}),
+        ("beacons to tarnwick [.] com and quillmarrow (dot) net", {"tarnwick.com", "quillmarrow.net"}),
+        ("write to unlock [at] tarnwick[.]org", {"unlock@tarnwick.org"}),
+        ("Chrome/91.0.44.124 fixed in version 44.2.1.30", set()),
+        ("System.Net.WebClient, os.name, setup.py, com.bank.app and ASP.NET", set()),
+        ("Scans came from 91.214.60.0/22.", {"91.214.60.0/22"}),
+        ("It beacons to tarnwick.com.The loader then exits.", {"tarnwick.com"}),
+        ("连接到tarnwick.com服务器", {"tarnwick.com"}),
+        ('{"u":"http:\\/\\/tarnwick.com\\/s2.ps1"}', {STAGE, "tarnwick.com"}),
+        (f"{SHA256[:44]}\n{SHA256[44:]}", {SHA256}),
+    ],
+)
+def test_exactly_these_are_found(text, expected):
+    assert kept(text) == expected
+
+
+@pytest.mark.parametrize("lead", ["", "x", "xy", "iex "])
+@pytest.mark.parametrize("encoding", ["ascii", "utf-16-le"])
+def test_base64_urls(lead, encoding):
+    assert STAGE in kept("powershell -enc " + b64encode(f"{lead}'{STAGE}' ".encode(encoding)).decode())
+
+
+@pytest.mark.parametrize("written", [STAGE.encode().hex(), "http%3A%2F%2Ftarnwick.com%2Fs2.ps1"])
+def test_escaped_urls(written):
+    assert STAGE in kept(f"The config holds {written} here.")
+
+
+def test_a_filter_is_visible():
+    text = "91.214.63.1\n8.8.8.8\n91.214.63.2\n10.1.2.3"
+    assert kept(text) == {"91.214.63.1", "91.214.63.2"}
+    assert filtered(text)["8.8.8.8"] == "a public DNS resolver"
+    assert "private" in filtered(text)["10.1.2.3"]
+
+
+def test_a_list_that_the_text_calls_legitimate():
+    text = (
+        "These domains belong to the implant.\n• tarnwick[.]com\n"
+        "It used the following legitimate domains to test its connection.\n• quillmarrow[.]net\n"
+        "Page 5 of 22\n• api[.]quillmarrow[.]org\n"
+        "It has also used the following C2 servers.\n• 91[.]214[.]63[.]5"
+    )
+    assert kept(text) == {"tarnwick.com", "91.214.63.5"}
+    assert set(filtered(text).values()) == {"the text calls it legitimate"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "tarnwick[.]com imitates the legitimate site quillmarrow[.]com.",
+        "tarnwick[.]com is a legitimate site that was compromised.",
+        "The name tarnwick[.]com looks legitimate.",
+        "It abuses a legitimate tool to reach tarnwick[.]com.",
+        "They registered the following to mimic legitimate domains:\ntarnwick[.]com",
+    ],
+)
+def test_the_word_legitimate_does_not_clear_a_hostile_value(text):
+    assert kept(text) == {"tarnwick.com"}
+
+
+def test_a_hostile_url_on_a_popular_host_stays():
+    for link in "hxxps://github[.]com/a/b/raw/c.exe", "https://github.com/a/b/raw/c.exe":
+        text = f"The loader downloads {link} next."
+        assert kept(text) == {"https://github.com/a/b/raw/c.exe"}
+        assert "github.com" in filtered(text)
+
+
+def test_the_publishers_links_are_not_indicators():
+    text = "The malware was in https://blog.quillmarrow.com/x.\nReferences\nhttps://tarnwick.org/paper"
+    assert kept(text, "https://www.quillmarrow.com/post") == set()
+
+
+def test_a_mention_in_passing_is_marked():
+    text = "Our office moved to 91.214.63.7 last spring. The implant beacons to 91.214.63.8 hourly."
+    found = {one.value: one for one in extract(text).iocs}
+    assert found["91.214.63.7"].passing
+    assert not found["91.214.63.8"].passing
+    assert sentence(text, found["91.214.63.8"].spans[0]) == "The implant beacons to 91.214.63.8 hourly."
+
+
+def test_shared_suffixes_are_filtered_but_names_under_them_are_not():
+    assert benign.benign_reason("domain", "duckdns.org")
+    assert benign.benign_reason("domain", "co.uk")
+    assert not benign.benign_reason("domain", "tarnwick.duckdns.org")
+    assert not benign.conflict("domain", "tarnwick.blogspot.com")
+    assert benign.conflict("ipv4", "104.16.1.1")
+    assert benign.benign_reason("domain", "vpn.tarnwick.com", own=("tarnwick.com",))
+
+
+def test_alert_keys():
+    assert field_keys("A.b.Tarnwick.com.") == (
+        "domain:a.b.tarnwick.com",
+        "under:b.tarnwick.com",
+        "under:tarnwick.com",
+    )
+    assert "ipv4:91.214.63.9" in log_keys("sshd[12]: Failed password from 91.214.63.9 port 22")
+    assert field_keys("xn--tarnwck-vfb.com")[0] == values.key("domain", "tarnwıck.com")
+
+
+PIECES = st.sampled_from(
+    [
+        *"./:@-[]()%?=' \n\ud800ıé٣",
+        "[.]",
+        " [.] ",
+        "hxxp",
+        "http://",
+        "::",
+        "2a0b",
+        "91",
+        "com",
+        "a1",
+        "aHR0c",
+        "%2F",
+    ]
+)
+
+
+@settings(max_examples=500, derandomize=True, deadline=None)
+@given(st.lists(PIECES, max_size=25).map("".join))
+def test_whatever_is_found_is_canonical_and_in_the_text(text):
+    values.normalise(text)
+    extraction = extract(text)
+    for found in extraction.iocs + extraction.filtered:
+        assert values.normalise(found.value, found.type) == (found.type, found.value)
+        assert all(0 <= start < end <= len(text) for start, end in found.spans)
+
+
+@settings(max_examples=100, derandomize=True)
+@given(st.ip_addresses(v=4).map(str) | st.from_regex(r"https://[a-z]{3,9}\.com/[a-z]{1,5}", fullmatch=True))
+def test_defanging_is_undone(value):
+    assert values.defang(value) != value
+    assert values.normalise(values.defang(value))[1] == value
