@@ -9,6 +9,11 @@ IocType = Literal[
 ]
 IOC_TYPES: tuple[IocType, ...] = get_args(IocType)
 
+Status = Literal["listed", "review", "mentioned", "revoked", "filtered"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+PRIVATE: Tlp = "amber+strict"
+
 
 @dataclass(slots=True)
 class Claim(Record):
@@ -33,3 +38,50 @@ class Claim(Record):
     revoked: bool = False
     reference: str | None = None  # the source's own page about it
     details: dict[str, Any] = field(default_factory=dict)  # such as an EPSS score or a KEV due date
+    origin: str | None = None  # the ID of the report or post that names it; a list has none
+    derived: bool = False  # only the host of a URL
+    passing: bool = False  # mentioned, but not presented as hostile
+    filtered: str | None = None  # why this mention is not an indicator
+    other_ports: list[int] = field(default_factory=list)
+    loaded: datetime | None = None  # the day it was last read; set when it is stored
+
+    @property
+    def marking(self) -> Tlp:
+        """Unmarked material that is not from the open web stays inside the organisation."""
+        return self.tlp or ("clear" if self.public else PRIVATE)
+
+    @property
+    def accuses(self) -> bool:
+        """The source presents the value as hostile, and has not taken that back."""
+        return not (self.revoked or self.passing or self.filtered or self.to_ids is False)
+
+
+@dataclass(slots=True)
+class Override:
+    """An analyst's decision, which outranks every list and source."""
+
+    benign: bool
+    analyst: str
+    time: datetime
+    note: str = ""
+
+
+@dataclass(slots=True, kw_only=True)
+class Indicator:
+    """One value, with what each source says about it. The fields after `added` are summaries."""
+
+    id: str
+    kind: str = "iocs"
+    type: IocType
+    value: str
+    claims: list[Claim] = field(default_factory=list)
+    override: Override | None = None
+    added: datetime
+    status: Status = "listed"
+    filtered: str | None = None  # why it is held to be harmless
+    conflict: str | None = None  # why an analyst should look before it is blocked
+    sources: list[str] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    first_seen: datetime | None = None
+    last_seen: datetime | None = None
+    tlp: Tlp = PRIVATE  # the strictest marking of any claim

@@ -38,3 +38,25 @@ def _keys(found: values.Indicator) -> tuple[str, ...]:
     if type == "domain":
         return key, *(UNDER + parent for parent in values.parent_domains(values.ascii_host(value)))
     return (key,)
+
+
+def matching_alert_keys(key: str) -> tuple[str, ...]:
+    """The alert keys that count as a sighting of an indicator. A network's addresses are not listed."""
+    if key.startswith("domain:"):
+        return key, UNDER + key.removeprefix("domain:")
+    return _both_schemes(key)
+
+
+def matching_indicator_keys(alert_key: str) -> tuple[str, ...]:
+    """The inverse of `matching_alert_keys`."""
+    if alert_key.startswith(UNDER):
+        return ("domain:" + alert_key.removeprefix(UNDER),)
+    return _both_schemes(alert_key)
+
+
+def _both_schemes(key: str) -> tuple[str, ...]:
+    # Logs and reports often leave the scheme out, and then it is a guess.
+    if key.startswith(("url:http://", "url:https://")):
+        rest = key.partition("://")[2]
+        return f"url:http://{rest}", f"url:https://{rest}"
+    return (key,)

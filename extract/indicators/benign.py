@@ -113,6 +113,7 @@ def is_popular(name: str) -> bool:
     return site in popular or site in _harmless_hosts()
 
 
+@lru_cache(maxsize=2**14)
 def is_publisher(name: str) -> bool:
     """The site of a security vendor, a news outlet or a public body."""
     if is_open_platform(name):

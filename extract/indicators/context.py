@@ -21,15 +21,15 @@ _HEADING = re.compile(
     rb"|(?P<body>mitre att[^\n]{0,40}|conclusions?|mitigations?|recommendations?|about [^\n]{0,30})"
     rb")[ \t:*#]{0,8}\r?(?=\n)"
 )
-_SENTENCE_END = re.compile(r"[.!?](?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z])|\n\s*\n|\n(?=\s*[A-Z•*-])|。")
+_SENTENCE_END = re.compile(
+    r"[.!?\n。](?:(?<=\n)(?=\s*[\nA-Z•*-])|(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z])|(?<=。))"
+)
 _HOSTILE = re.compile(
-    r"\b(?:c2|c&c|cnc|command.and.control|malicious|payload|phish|beacon|exfiltrat"
-    r"|download(?:s|ed|ing|file|str)"
-    r"|drop(?:s|ped|per)|stage|call(?:s|ed|ing)?[ -]?(?:back|home|out)|connect(?:s|ed|ing|ion)|communicat|block"
-    r"|attacker|implant|backdoor|ransom|redirect|resolv|hosted|fetch|retriev|iocs?\b|indicator|wget|curl|iex\b"
-    r"|attack(?:s|ed)? (?:came |originated )?from|exploit|brute|rogue|hostile|suspicious|infrastructure"
-    r"|malware|trojan|botnet|loader|stealer|lure|panel|scann?(?:s|ed|ing)|contact(?:s|ed)\b)",
-    re.IGNORECASE,
+    r"[^a-z](?:c(?:2|&c|nc|ommand.and.control|all(?:s|ed|ing)?[ -]?(?:back|home|out)|onnect(?:s|ed|ing|ion)"
+    r"|ommunicat|ontact(?:s|ed)\b)|mal(?:icious|ware)|p(?:ayload|hish|anel)|b(?:eacon|lock|ackdoor|rute|otnet)"
+    r"|ex(?:filtrat|ploit)|d(?:ownload(?:s|ed|ing|file|str)|rop(?:s|ped|per))|host(?:ed|ile)|l(?:oader|ure)"
+    r"|s(?:tage|tealer|uspicious|cann?(?:s|ed|ing))|attack(?:er|(?:s|ed)? (?:came |originated )?from)|trojan"
+    r"|i(?:mplant|ocs?\b|ndicator|ex\b|nfrastructure)|r(?:ansom|edirect|esolv|etriev|ogue)|fetch|wget|curl)"
 )
 _CITING = re.compile(
     r"\b(?:see|read|learn|more (?:info|detail)\w*|available|published|documented|described|source|reference"
@@ -85,7 +85,7 @@ class Context:
         return kinds[bisect_right(starts, position)]
 
     def is_hostile(self, span: tuple[int, int]) -> bool:
-        return bool(_HOSTILE.search(" ".join(around(self.text, span))))
+        return _sounds_hostile(" ".join(around(self.text, span)))
 
     def is_cited(self, span: tuple[int, int]) -> bool:
         before = around(self.text, span)[0][-80:]
@@ -128,17 +128,21 @@ class Context:
         announced = "following" in before or lead.rstrip("\r\n\t •*-").endswith(":")
         is_list = bool(plural and announced and len(lead) <= len(after) + 12)
         is_heading = "\n\n" in lead or ("\n" in lead and self.text[span[0]].isupper())
-        if not is_list and (not _LEADS_TO_VALUE.fullmatch(lead) or is_heading or _HOSTILE.search(lead)):
+        if not is_list and (not _LEADS_TO_VALUE.fullmatch(lead) or is_heading or _sounds_hostile(lead)):
             return
         for index in range(first, len(self.hits)):
             hit = self.hits[index]
             if hit.start in called:
                 return
             gap = self.text[self.hits[index - 1].end : hit.start] if index > first else ""
-            ended = len(gap) > _REACH or _PROSE.search(gap) or _HOSTILE.search(gap)
+            ended = len(gap) > _REACH or _PROSE.search(gap) or _sounds_hostile(gap)
             if ended or not (is_list or _JOINS_VALUES.fullmatch(gap)):
                 return
             yield hit.start
+
+
+def _sounds_hostile(words: str) -> bool:
+    return bool(_HOSTILE.search(" " + words.lower()))
 
 
 def around(text: str, span: tuple[int, int]) -> tuple[str, str]:

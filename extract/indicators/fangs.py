@@ -16,8 +16,13 @@ FANG = re.compile(
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
+_HINT = re.compile(r"[\[\]({<\\]|[xX*_][xXtT*_]?[pPsS:]|(?i:meow)")
 PLAIN = {"dot": ".", "at": "@", "slashes": "://", "colon": ":", "slash": "/", "http": "http", "ftp": "ftp"}
 
 
+def is_defanged(text: str) -> bool:
+    return bool(_HINT.search(text) and FANG.search(text))
+
+
 def refang(text: str) -> str:
-    return FANG.sub(lambda mark: PLAIN[mark.lastgroup or ""], text)
+    return FANG.sub(lambda mark: PLAIN[mark.lastgroup or ""], text) if _HINT.search(text) else text

@@ -10,6 +10,8 @@ from extract.indicators.lists import word_set
 from extract.indicators.scan import Hit, scan
 
 _OCCURRENCES_READ = 4
+LEGITIMATE = "the text calls it legitimate"
+
 _HABIT = 3  # defanged values after which a report's plain links mean something
 _NOTE = 1_500  # a text this short has no habits
 _OPENING = 400  # a page printed to PDF has its own address under its title
@@ -83,14 +85,11 @@ def _add_host(link: Found, found: dict[values.Indicator, Found]) -> None:
         one.defanged |= link.defanged
     if not link.reason:
         one.passing &= link.passing
-        if one.reason != _LEGITIMATE and (one.derived or link.defanged):
+        if one.reason != LEGITIMATE and (one.derived or link.defanged):
             shared = one.derived and one.type == "domain" and benign.is_popular(one.value)
             one.reason = benign.benign_reason(*host) or (
                 "a popular host of a hostile URL" if shared else None
             )
-
-
-_LEGITIMATE = "the text calls it legitimate"
 
 
 class _Judge:
@@ -116,9 +115,12 @@ class _Judge:
         if one.reason or one.type == "cve":
             return
         if self.legitimate and self._is_called_legitimate(one):
-            one.reason = _LEGITIMATE
+            one.reason = LEGITIMATE
             return
         if one.defanged or one.type in values.HASH_TYPES.values():
+            return
+        if one.type in ("url", "domain") and (reason := self._published_link(one)):
+            one.reason, one.passing = reason, True
             return
         spans = one.spans[:_OCCURRENCES_READ] + one.spans[_OCCURRENCES_READ:][-1:]
         sections = {self.context.section(start) for start, _ in spans}
@@ -161,16 +163,19 @@ class _Judge:
             return "a contact address"
         return "reserved for examples" if benign.is_example("domain", name) else None
 
+    def _published_link(self, one: Found) -> str | None:
+        type, name = values.url_parts(one.value)[0] if one.type == "url" else (one.type, one.value)
+        if type != "domain":
+            return None
+        if benign.site_of(name) in self.own_sites and not benign.is_open_platform(name):
+            return "the publisher's own site"
+        return "a security publisher's or public body's site" if benign.is_publisher(name) else None
+
     def _plain_link(self, one: Found, listed: bool, hostile: bool, in_references: bool) -> str | None:
         """Why a URL or domain that nobody troubled to defang is not an indicator."""
         (type, name), path = values.url_parts(one.value) if one.type == "url" else ((one.type, one.value), "")
         if type != "domain":
             return None
-        platform = benign.is_open_platform(name)
-        if benign.site_of(name) in self.own_sites and not (platform and hostile):
-            return "the publisher's own site"
-        if benign.is_publisher(name):
-            return "a security publisher's or public body's site"
         if in_references:
             return "listed among the references"
         if _PAYLOAD.search(path) and not one.passing:
@@ -181,12 +186,10 @@ class _Judge:
         cited = self.context.is_cited(one.spans[0]) or bool(_ARTICLE.search(path))
         if benign.is_popular(name):
             in_attack = not one.passing and not cited and not self.defangs
-            return None if in_attack and (platform or not benign.benign_reason(type, name)) else _POPULAR
+            usable = benign.is_open_platform(name) or not benign.benign_reason(type, name)
+            return None if in_attack and usable else "a popular site, not presented as hostile"
         if cited and path and not listed and (self.defangs or not hostile):
             return "a link to further reading"
         if self.defangs and one.passing:
             return "left clickable by a text that defangs its indicators"
         return None
-
-
-_POPULAR = "a popular site, not presented as hostile"

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from core.records.indicators import IocType
 from extract.indicators import values
-from extract.indicators.fangs import FANG, PLAIN
+from extract.indicators.fangs import FANG, PLAIN, is_defanged
 from extract.indicators.lists import word_set
 
 # Type, value, start, end, whether it was defanged, and its port.
@@ -56,7 +56,7 @@ def parse_word(word: str) -> tuple[Parsed, ...]:
 
 @lru_cache(maxsize=2**16)
 def _parse_cached(word: str) -> tuple[Parsed, ...]:
-    if not FANG.search(word):
+    if not is_defanged(word):
         return tuple(found for match in _CANDIDATE.finditer(word) for found in _read(match, False))
     plain, places = _refang(word)
     parsed = []

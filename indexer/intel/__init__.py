@@ -1,0 +1,1 @@
+"""Indicators: their claims, and their matches with alerts."""

@@ -1,0 +1,128 @@
+"""The claims that reports and posts make, and taking claims back."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from core.records.indicators import Claim, Indicator, Override
+from core.records.reports import Report
+from extract.indicators import benign, values
+from extract.indicators.context import says_compromised, sentence
+from extract.indicators.text import Found, extract
+from indexer.intel.edits import Edit, Editor
+from indexer.intel.matching import indicators_changed
+from indexer.readers.markings import strictest
+from store.client import Store
+from store.connection import Json
+from store.indicators import batches, distinct
+
+
+def report_claims(report: Report, id: str, labels: Iterable[str] = ()) -> tuple[list[str], list[Claim]]:
+    """The keys of a report's indicators, and all its claims, filtered or not. `labels` are its subjects."""
+    source = report.source or report.title[:100] or "a report"
+    published = _start_of(report.published) if report.published else None
+    claims = [_stated(claim, report, id, published) for claim in report.claims]
+    stated = {values.key(claim.type, claim.value) for claim in claims}
+    extraction, labels = extract(report.text, report.url), list(labels)
+    for found in extraction.iocs + extraction.filtered:
+        if values.key(found.type, found.value) not in stated:
+            claim = text_claim(found, report.text, source, id)
+            claim.first_seen = claim.last_seen = published
+            claim.tlp, claim.public, claim.reference = report.tlp, report.public, report.url
+            claim.labels = [] if found.reason or claim.passing else labels
+            claims.append(claim)
+    kept = (
+        c for c in claims if not c.filtered and not c.revoked and not benign.benign_reason(c.type, c.value)
+    )
+    return list({values.key(claim.type, claim.value): None for claim in kept}), claims
+
+
+def text_claim(found: Found, text: str, source: str, origin: str) -> Claim:
+    context = sentence(text, found.spans[0])
+    return Claim(
+        found.type,
+        found.value,
+        source,
+        context=context,
+        port=found.port,
+        compromised=found.type in ("url", "domain") and says_compromised(context),
+        origin=origin,
+        derived=found.derived,
+        passing=found.passing or found.type == "cve",  # naming a flaw accuses nobody who scans for it
+        filtered=found.reason,
+    )
+
+
+def _stated(claim: Claim, report: Report, id: str, published: datetime | None) -> Claim:
+    return replace(
+        claim,
+        origin=id,
+        first_seen=claim.first_seen or claim.last_seen or published,
+        last_seen=claim.last_seen or claim.first_seen or published,
+        tlp=strictest((claim.tlp, report.tlp)),
+        public=claim.public or report.public,
+    )
+
+
+def _start_of(published: str) -> datetime:
+    time = datetime.fromisoformat(published + "0000-01-01"[len(published) :])
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def replace_claims(store: Store, claims: Mapping[str, list[Claim]], analyze: bool = True) -> list[str]:
+    """Makes these the only claims of each report or post, by its ID. Returns messages for the user."""
+    store.refresh("iocs")
+    without = _dropping(lambda claim: claim.origin in claims)
+    edits = {
+        key: Edit([], without)
+        for ids in batches(claims)
+        for key in distinct(store, "iocs", "key", {"terms": {"origins": ids}})
+    }
+    for origin, made in claims.items():
+        for claim in made:
+            claim.origin = origin
+            edits.setdefault(values.key(claim.type, claim.value), Edit([])).claims.append(claim)
+    return _apply(store, edits.items(), analyze)
+
+
+def withdraw(store: Store, origins: Iterable[str], analyze: bool = True) -> list[str]:
+    """Takes back all that these reports or posts claimed."""
+    return replace_claims(store, {origin: [] for origin in origins}, analyze)
+
+
+def delete_source(store: Store, source: str) -> int:
+    """Takes back every claim made under a source's name, and returns how many indicators had one."""
+    return _remove(store, {"term": {"sources": source}}, lambda claim: claim.source.lower() == source.lower())
+
+
+def delete_indicators(store: Store, query: Json) -> int:
+    """Analysts' overrides stay, and apply again if the value returns."""
+    return _remove(store, query, lambda claim: True)
+
+
+def set_override(store: Store, key: str, override: Override | None) -> None:
+    def decide(indicator: Indicator) -> None:
+        indicator.override = override
+
+    _apply(store, [(key, Edit([], decide))], analyze=True)
+
+
+def _remove(store: Store, query: Json, unwanted: Callable[[Claim], bool]) -> int:
+    store.refresh("iocs")
+    keys = list(distinct(store, "iocs", "key", query))
+    _apply(store, ((key, Edit([], _dropping(unwanted))) for key in keys), analyze=True)
+    return len(keys)
+
+
+def _dropping(unwanted: Callable[[Claim], bool]) -> Callable[[Indicator], None]:
+    def drop(indicator: Indicator) -> None:
+        indicator.claims = [claim for claim in indicator.claims if not unwanted(claim)]
+
+    return drop
+
+
+def _apply(store: Store, edits: Iterable[tuple[str, Edit]], analyze: bool) -> list[str]:
+    with Editor(store) as editor:
+        for key, edit in edits:
+            editor.edit(key, edit)
+    return indicators_changed(store, editor.keys, analyze)

@@ -1,0 +1,144 @@
+"""Changing indicator records. Each write names the revision it read, so two writers lose nothing."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any, Literal, Self
+
+from core.errors import Conflict, ThreatsiftError
+from core.records.indicators import Claim, Indicator
+from extract.indicators import values
+from indexer.intel.merge import fold, summarise
+from store.bulk import BulkWriter
+from store.client import Revision, Store
+from store.connection import to_json
+from store.indicators import from_source, to_source
+
+BATCH_INDICATORS = 20_000
+ATTEMPTS = 50
+
+Outcome = Literal["added", "updated", "unchanged"]
+
+
+@dataclass(slots=True)
+class Edit:
+    """Claims to add to one indicator, after `prepare` has had its way with the stored record."""
+
+    claims: list[Claim]
+    prepare: Callable[[Indicator], None] | None = None
+    attempts: int = 0
+    outcome: Outcome = "unchanged"
+    filtered: str | None = None
+
+
+class Editor:
+    """Leaving the `with` block makes every edit durable and searchable. `keys` are those it touched."""
+
+    def __init__(self, store: Store, on_done: Callable[[Edit], None] = lambda edit: None) -> None:
+        self.keys: list[str] = []
+        self._store = store
+        self._on_done = on_done
+        self._waiting: dict[str, Edit] = {}
+        self._collided: dict[str, Edit] = {}
+        self._bulk = BulkWriter(store, "iocs", self._on_result)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        try:
+            if failure[0] is None:
+                self.flush()
+        finally:
+            self._bulk.__exit__(*failure)
+
+    def add(self, claim: Claim) -> None:
+        key = values.key(claim.type, claim.value)
+        if edit := self._waiting.get(key):
+            edit.claims.append(claim)
+        else:
+            self.edit(key, Edit([claim]))
+
+    def edit(self, key: str, edit: Edit) -> None:
+        if len(self._waiting) >= BATCH_INDICATORS:
+            self._next_batch()
+        self._waiting[key] = edit
+        self.keys.append(key)
+
+    def flush(self) -> None:
+        self._next_batch()
+        self._settle()
+        self._store.refresh("iocs")
+
+    def _next_batch(self) -> None:
+        self._settle()
+        waiting, self._waiting = self._waiting, {}
+        self._send(waiting)
+
+    def _settle(self) -> None:
+        self._bulk.flush()
+        while collided := self._collided:
+            self._collided = {}
+            self._send(collided)
+            self._bulk.flush()
+
+    def _send(self, edits: dict[str, Edit]) -> None:
+        ids = [values.indicator_id(key) for key in edits]
+        stored = self._store.get_revisions("iocs", ids)
+        now = datetime.now(UTC)
+        today = now.replace(hour=0, minute=0, second=0, microsecond=0)
+        for id, (key, edit) in zip(ids, edits.items(), strict=True):
+            for claim in edit.claims:
+                claim.loaded = today
+            if id in stored:
+                self._change(key, edit, from_source(id, stored[id][0]), stored[id][1])
+                continue
+            type, value = (
+                (edit.claims[0].type, edit.claims[0].value) if edit.claims else values.split_key(key)
+            )
+            indicator = Indicator(id=id, type=type, value=value, added=now)
+            if self._apply(edit, indicator):
+                edit.outcome = "added"
+                self._bulk.create(id, to_source(indicator), (key, edit))
+
+    def _apply(self, edit: Edit, indicator: Indicator) -> bool:
+        """Whether anything is left to store."""
+        if edit.prepare:
+            edit.prepare(indicator)
+        added = [
+            replace(claim, value=indicator.value) if claim.value != indicator.value else claim
+            for claim in edit.claims
+        ]
+        indicator.claims = fold(indicator.claims + added)
+        summarise(indicator, self._store.settings.own_assets)
+        edit.filtered = indicator.filtered
+        return bool(indicator.claims or indicator.override)
+
+    def _change(self, key: str, edit: Edit, old: Indicator, revision: Revision) -> None:
+        new = replace(old)
+        guard = {"_id": old.id, "if_seq_no": revision.seq_no, "if_primary_term": revision.primary_term}
+        if not self._apply(edit, new):
+            self._bulk.add(b"%b\n" % to_json({"delete": guard}), (key, edit))
+        elif new == old:
+            edit.outcome = "unchanged"
+            self._on_done(edit)
+        else:
+            same = _undated(new.claims) == _undated(old.claims)
+            edit.outcome = "unchanged" if same else "updated" if old.claims else "added"
+            self._bulk.add(b"%b\n%b\n" % (to_json({"index": guard}), to_json(to_source(new))), (key, edit))
+
+    def _on_result(self, tag: tuple[str, Edit], status: int, error: ThreatsiftError | None) -> None:
+        key, edit = tag
+        if status == 409:
+            edit.attempts += 1
+            if edit.attempts == ATTEMPTS:
+                raise Conflict(f"Other processes keep changing {values.defang(key)}. Run this again.")
+            self._collided[key] = edit
+        elif error:
+            raise error
+        else:
+            self._on_done(edit)
+
+
+def _undated(claims: Iterable[Claim]) -> list[Claim]:
+    return [replace(claim, loaded=None) for claim in claims]

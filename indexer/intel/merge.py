@@ -1,0 +1,90 @@
+"""How claims fold into one record per indicator."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+
+from core.records.indicators import Claim, Indicator, Status
+from extract.indicators import benign
+from extract.indicators.text import LEGITIMATE
+from indexer.readers.markings import strictest
+
+MOST_LABELS = 100
+MOST_PORTS = 100
+
+
+def merge(old: Claim, new: Claim) -> Claim:
+    """One source names a value again. Its later word decides whether the claim still stands."""
+    if new.last_seen and old.last_seen and new.last_seen < old.last_seen:
+        old, new = new, old
+    port = old.port or new.port
+    ports = {old.port, new.port, *old.other_ports, *new.other_ports} - {port}
+    return replace(
+        new,
+        first_seen=_earliest((old.first_seen, new.first_seen)),
+        last_seen=_latest((old.last_seen, new.last_seen)),
+        loaded=_latest((old.loaded, new.loaded)),
+        labels=list(dict.fromkeys(old.labels + new.labels))[:MOST_LABELS],
+        context=new.context or old.context,
+        reference=new.reference or old.reference,
+        confidence=old.confidence if new.confidence is None else new.confidence,
+        details=old.details | new.details,
+        port=port,
+        other_ports=sorted(filter(None, ports))[:MOST_PORTS],
+        tlp=strictest((old.tlp, new.tlp)),
+        derived=old.derived and new.derived,
+        passing=old.passing and new.passing,
+        filtered=old.filtered and new.filtered,
+    )
+
+
+def fold(claims: Iterable[Claim]) -> list[Claim]:
+    """One claim for each list, report or post."""
+    folded: dict[tuple[str, str | None], Claim] = {}
+    for claim in claims:
+        who = claim.source, claim.origin
+        folded[who] = merge(folded[who], claim) if who in folded else claim
+    return list(folded.values())
+
+
+def summarise(indicator: Indicator, own_assets: tuple[str, ...]) -> None:
+    """Works out the fields that follow from the claims and the override."""
+    claims = indicator.claims
+    indicator.sources = list({claim.source: None for claim in claims})
+    indicator.labels = list({label: None for claim in claims for label in claim.labels})[:MOST_LABELS]
+    indicator.first_seen = _earliest([claim.first_seen or claim.last_seen for claim in claims])
+    indicator.last_seen = _latest([claim.last_seen or claim.first_seen for claim in claims])
+    indicator.tlp = strictest([claim.marking for claim in claims]) or indicator.tlp
+    indicator.filtered = _filtered(indicator, own_assets)
+    indicator.conflict = None if indicator.filtered or indicator.override else _conflict(indicator)
+    indicator.status = _status(indicator)
+
+
+def _filtered(indicator: Indicator, own_assets: tuple[str, ...]) -> str | None:
+    if indicator.override:
+        return f"marked benign by {indicator.override.analyst}" if indicator.override.benign else None
+    reasons = [claim.filtered for claim in indicator.claims]
+    everyone = reasons[0] if reasons and all(reasons) else None
+    return benign.benign_reason(indicator.type, indicator.value, own_assets) or everyone
+
+
+def _conflict(indicator: Indicator) -> str | None:
+    if any(claim.filtered == LEGITIMATE for claim in indicator.claims):
+        return "another source calls it legitimate"
+    return benign.conflict(indicator.type, indicator.value)
+
+
+def _status(indicator: Indicator) -> Status:
+    if indicator.filtered:
+        return "filtered"
+    if indicator.override or any(claim.accuses for claim in indicator.claims):
+        return "review" if indicator.conflict else "listed"
+    return "revoked" if any(claim.revoked for claim in indicator.claims) else "mentioned"
+
+
+def _earliest(times: Iterable[datetime | None]) -> datetime | None:
+    return min(filter(None, times), default=None)
+
+
+def _latest(times: Iterable[datetime | None]) -> datetime | None:
+    return max(filter(None, times), default=None)

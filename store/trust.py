@@ -1,0 +1,100 @@
+"""How far a match can be believed, from 0 to 1: by its source, its kind and its age."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from core.records.indicators import Claim, Indicator
+from store.client import Store
+from store.indicators import batches
+
+UNKNOWN_ACCOUNT = 0.3
+ANALYST = 0.9
+EACH_FURTHER_SOURCE = 0.05
+DOUBT = 0.5  # a URL's host, a compromised site or a popular one: most traffic to it is innocent
+# Scanners try every known flaw, and a network holds bystanders.
+_BY_TYPE = {"cve": 0.3, "network": 0.75}
+# Half-life in days, and the share that is left in the end. Addresses change hands; a hash never does.
+_AGEING = {
+    "ipv4": (90, 0.25),
+    "ipv6": (90, 0.25),
+    "network": (180, 0.25),
+    "url": (365, 0.6),
+    "domain": (365, 0.6),
+    "email": (365, 0.6),
+}
+_BEFORE_FIRST_SEEN = 0.7  # the least share left for an alert older than the claim: reports come late
+
+
+@dataclass(frozen=True)
+class Belief:
+    weight: float
+    source: str
+    claim: Claim | None  # None if it rests on an analyst's word
+
+
+class Trust:
+    def __init__(self, store: Store, indicators: Iterable[Indicator]) -> None:
+        self._default = store.settings.default_trust
+        self._sources: dict[str, float] = {}
+        if accounts := sorted({name for one in indicators for name in one.sources if name.startswith("@")}):
+            self._sources = _account_trust(store, accounts)
+        self._sources |= {name.lower(): trust for name, trust in store.settings.source_trust.items()}
+
+    def belief(self, indicator: Indicator, at: datetime | None = None, exact: bool = True) -> Belief | None:
+        """The best reason to believe a sighting at time `at`. It is not `exact` if it was of a subdomain."""
+        if indicator.filtered:
+            return None
+        beliefs = [
+            Belief(weight, claim.source, claim)
+            for claim in indicator.claims
+            if (weight := self._weight(claim, at, exact) * (DOUBT if indicator.conflict else 1))
+        ]
+        if indicator.override:
+            beliefs.append(Belief(ANALYST, indicator.override.analyst, None))
+        if not beliefs:
+            return None
+        best = max(beliefs, key=lambda belief: belief.weight)
+        further = min(len({belief.source for belief in beliefs}) - 1, 4)
+        return Belief(min(best.weight + EACH_FURTHER_SOURCE * further, 1), best.source, best.claim)
+
+    def _weight(self, claim: Claim, at: datetime | None, exact: bool) -> float:
+        if (
+            not claim.accuses
+            or (claim.derived and not exact)
+            or (at and claim.expires and claim.expires < at)
+        ):
+            return 0
+        unknown = UNKNOWN_ACCOUNT if claim.source.startswith("@") else self._default
+        weight = self._sources.get(claim.source.lower(), unknown) * _BY_TYPE.get(claim.type, 1)
+        if claim.confidence is not None:
+            weight *= 0.4 + 0.006 * claim.confidence
+        if claim.derived or (claim.compromised and claim.type != "url"):
+            weight *= DOUBT
+        return weight * _freshness(claim, at) if at else weight
+
+
+def last_vouched(claim: Claim) -> datetime | None:
+    """An undated list vouches for a value on the day it is read."""
+    return claim.last_seen or claim.first_seen or claim.loaded
+
+
+def _freshness(claim: Claim, at: datetime) -> float:
+    """Age is counted up to the alert, not to today, so old incidents keep their rank."""
+    if claim.type not in _AGEING:
+        return 1
+    half_life, least = _AGEING[claim.type]
+    if claim.first_seen and at < claim.first_seen:
+        return max(0.5 ** ((claim.first_seen - at).days / (4 * half_life)), _BEFORE_FIRST_SEEN)
+    days = (at - (last_vouched(claim) or at)).days
+    return max(0.5 ** (max(days, 0) / half_life), least)
+
+
+def _account_trust(store: Store, accounts: list[str]) -> dict[str, float]:
+    """The track records of social accounts."""
+    return {
+        hit["_source"]["source"].lower(): hit["_source"]["trust"]
+        for batch in batches(accounts)
+        for hit in store.scan("accounts", {"terms": {"source": batch}}, _source=["source", "trust"])
+        if "trust" in hit["_source"]
+    }
