@@ -1,8 +1,10 @@
-"""What follows a change to the stored alerts."""
+"""What follows any change to the stored alerts."""
 
 from store.client import Store
 
 
 def update_analysis(store: Store, flows: bool) -> list[str]:
-    """Brings clusters and the queue up to date, and returns messages for the user."""
-    return []
+    """Returns messages for the user."""
+    from indexer.alerts.queue import update_queue  # brings in the numeric stack
+
+    return update_queue(store)

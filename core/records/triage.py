@@ -1,0 +1,121 @@
+"""What the `triage` and `verdicts` indices hold. Times are milliseconds since 1970."""
+
+import time
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from core.records.cells import PROFILE_LENGTH, SERIES_LENGTH, cells_between
+
+Status = Literal["open", "escalated", "acknowledged", "false_positive", "muted"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+Action = Literal[Status, "note"]
+Shape = Literal["episode", "sweep", "wave", "routine"]
+
+# An incident's ID is this and one of its cells, so it still leads to that cell's incident after regrouping.
+INCIDENT_PREFIX = "n-"
+BURST_PREFIX = "b-"
+OUTLIERS = "a0"
+
+
+class Profile(Struct, tag="profile"):
+    """One kind of alert, as the paper's model sees it."""
+
+    id: str
+    description: str
+    rule: str
+    level: int
+    groups: list[str]
+    techniques: list[str]
+    count: int
+    cluster: str  # empty for flows, which have clusters of their own
+    label: int  # HDBSCAN's, which lasts until the next fit
+    anomaly: float
+    priority: float  # the paper's P, ranked to 0–100
+    x: float
+    y: float
+    fingerprint: str = ""
+
+
+class Burst(Struct, array_like=True):
+    cell: str  # the first one
+    asset: str
+    peer: str
+    count: int
+    first: int
+    last: int
+    priority: float
+    routine: bool
+    insistent: bool  # it matches an indicator or is far above its usual size, so no mute covers it
+
+    @property
+    def series(self) -> str:
+        return self.cell[:SERIES_LENGTH]
+
+    @property
+    def profile(self) -> str:
+        return self.cell[:PROFILE_LENGTH]
+
+    @property
+    def cells(self) -> list[str]:
+        return cells_between(self.series, self.first, self.last)
+
+
+class State(Struct):
+    """What analysts' verdicts amount to for one incident."""
+
+    status: Status = "open"
+    until: int | None = None  # when a mute ends
+    remark: str | None = None  # why a verdict or mute no longer holds
+
+    @property
+    def current(self) -> Status:
+        return "open" if self.until is not None and self.until <= now() else self.status
+
+
+class Incident(Struct, tag="incident"):
+    id: str
+    title: str
+    shape: Shape
+    priority: float
+    count: int
+    first: int
+    last: int
+    reasons: list[str]
+    indicators: list[str]
+    bursts: list[Burst]  # best first
+    state: State
+    fingerprint: str = ""
+
+
+class Span(Struct, array_like=True):
+    """The alerts of one rule on one host that a verdict was about."""
+
+    series: str
+    first: int
+    last: int
+    count: int
+
+    def overlaps(self, burst: Burst) -> bool:
+        return self.series == burst.series and self.first <= burst.last and burst.first <= self.last
+
+
+class Verdict(Struct):
+    """It names alerts, not an incident, so it survives regrouping. A mute has series and no spans."""
+
+    id: str
+    action: Action
+    incident: str
+    subject: str  # in words
+    note: str
+    by: str
+    at: int
+    changed: int
+    series: list[str]
+    spans: list[Span]
+    until: int | None = None
+    undone_by: str | None = None
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000

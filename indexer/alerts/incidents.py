@@ -1,0 +1,87 @@
+"""Bursts become incidents: one source's sweep, an episode on one asset, or an asset's routine day."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from core.records.cells import FLOW_PREFIX
+from indexer.alerts.bursts import DAY, HOUR, MINUTE, chains
+
+EPISODE_GAP = 15 * MINUTE
+EPISODE_HOLD = HOUR  # a burst that drones on for days must not swallow all else on its asset
+WAVE_GAP = 5 * MINUTE
+WAVE_BURSTS = 4
+VERY_UNUSUAL = 0.7
+LEADING = 10
+SAME_MOMENT = MINUTE
+REPEAT_DISCOUNT = 0.7
+
+
+def fold_incidents(bursts: pd.DataFrame, known: Collection[str]) -> pd.DataFrame:
+    """Give each burst its incident's `shape` and `anchor`, and sort each incident's bursts best first.
+
+    The anchor is a cell that names the incident. One of the `known` anchors is kept where there is one.
+    """
+    bursts = bursts.sort_values(["priority", "score", "cell"], ascending=False)
+    routine, notable = bursts[bursts["routine"]], bursts[~bursts["routine"]]
+    sweeps = notable["sweep"].dropna().astype(int)
+    rest = notable.drop(sweeps.index)
+    episodes = _episodes(rest)
+    waves = _waves(rest, episodes)
+    groups = {
+        "sweep": sweeps,
+        "episode": episodes.drop(waves.index),
+        "wave": waves,
+        "routine": routine.groupby(["asset", routine["first"] // DAY]).ngroup(),
+    }
+    places = pd.concat(groups, names=["shape"]).rename("group").reset_index("shape")
+    beside = _beside(routine, notable)
+    places.loc[beside.index] = places.loc[beside].set_axis(beside.index)
+    bursts = bursts.join(places)
+    named = bursts.assign(new=~bursts["cell"].isin(known)).sort_values(["new", "routine", "first", "cell"])
+    bursts["anchor"] = named.groupby(["shape", "group"])["cell"].transform("first")
+    return _most_telling_first(bursts)
+
+
+def _episodes(bursts: pd.DataFrame) -> pd.Series:
+    held = np.minimum(bursts["last"], bursts["first"] + EPISODE_HOLD)
+    is_flow = bursts["profile"].str.startswith(FLOW_PREFIX)  # a flood changes its look as the target fails
+    return chains(bursts["asset"], bursts["first"], bursts["last"].where(is_flow, held), EPISODE_GAP)
+
+
+def _waves(bursts: pd.DataFrame, episodes: pd.Series) -> pd.Series:
+    """Slight episodes led by the same rule at the same time: a sweep whose source is not on record."""
+    strong = bursts["unusual"] >= 0.8 * bursts["unusual"].groupby(episodes).transform("max")
+    slight = (strong.groupby(episodes).transform("sum") <= WAVE_BURSTS) & ~episodes.duplicated()
+    leads = bursts[slight & (bursts["evidence"] == 0)]
+    wave = chains(leads["description"], leads["first"], leads["first"], WAVE_GAP)
+    wave = wave[wave.duplicated(keep=False)]
+    return episodes.map(wave.set_axis(episodes[wave.index])).dropna().astype(int)
+
+
+def _beside(routine: pd.DataFrame, notable: pd.DataFrame) -> pd.Series:
+    """For routine bursts amid very unusual ones, the nearest of those: they may be part of it."""
+    sides = routine, notable[notable["unusual"] >= VERY_UNUSUAL]
+    left, right = (side[["asset", "first"]].sort_values("first").reset_index() for side in sides)
+    pairs = pd.merge_asof(left, right, on="first", by="asset", tolerance=EPISODE_GAP, direction="nearest")
+    return pairs.set_index("index_x")["index_y"].dropna().astype(int)
+
+
+def _most_telling_first(bursts: pd.DataFrame) -> pd.DataFrame:
+    """One action trips many rules at once, so the first bursts are drawn from different moments and rules."""
+    incident = pd.factorize(bursts["anchor"])[0]
+    rule = pd.factorize(bursts["description"])[0]
+    first, last = bursts["first"].to_numpy(), bursts["last"].to_numpy()
+    worth = (bursts["score"] + 10 * bursts["evidence"]).to_numpy(copy=True)
+    worth[bursts["routine"]] /= 100
+    place = np.full(len(bursts), LEADING)
+    for turn in range(LEADING):
+        best = pd.Series(worth).groupby(incident).idxmax().to_numpy()
+        place[best] = np.minimum(place[best], turn)
+        chosen = best[incident]
+        apart = (abs(first - first[chosen]) + abs(last - last[chosen])) / 2
+        alike = np.where(rule == rule[chosen], 1, np.exp(-apart / SAME_MOMENT))
+        worth *= 1 - REPEAT_DISCOUNT * alike
+        worth[best] = -1
+    return bursts.iloc[np.lexsort((place, incident))]

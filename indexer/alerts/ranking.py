@@ -1,0 +1,94 @@
+"""A burst's priority: what is odd about it, and what else was odd at that time.
+
+Each signal runs from 0 to 1. The scale is absolute, so a quiet day has no high priority.
+"""
+
+import numpy as np
+import pandas as pd
+
+from core.records.alerts import HIGHEST_LEVEL
+from indexer.alerts.bursts import HOUR, MINUTE, chains, sum_nearby
+
+# What each signal adds to the score. Being unusual adds 1.
+LEVEL = 1.5
+VOLUME = 0.5
+BASE_PRIORITY = 0.2
+UNPATTERNED = 0.5
+BREADTH = 1.0
+COMPANY = 0.5  # multiplies the above
+UNREST = 1.3
+
+COMPANY_WINDOW = 15 * MINUTE
+UNREST_WINDOW = 60 * MINUTE
+UNREST_HALFWAY = 5  # this many wholly new bursts beyond the usual are half of the signal
+WARM_UP_HOURS = 6
+SWEEP_GAP = HOUR
+SWEEP_ASSETS = 5
+WIDEST_SWEEP = 100
+FLOOD = 10_000  # times the usual size, at which volume counts in full
+SURGE = 40  # times the usual size, at which a burst is never routine
+SCALE = 2.3  # the score that gives priority 63
+EVIDENCE_PRIORITY = 95
+
+
+def rank_bursts(bursts: pd.DataFrame) -> pd.DataFrame:
+    """Add the signals, `routine` and `priority` to bursts that have their history."""
+    bursts = _with_sweeps(_with_context(_with_oddness(bursts)))
+    own = (
+        bursts["unusual"]
+        + LEVEL * (bursts["level"] / HIGHEST_LEVEL) ** 3  # middling levels say little, the highest a lot
+        + VOLUME * bursts["volume"]
+        + BREADTH * bursts["breadth"]
+        + BASE_PRIORITY * bursts["base_priority"] / 100
+        + UNPATTERNED * bursts["rare"] / bursts["count"]
+    )
+    score = (own * (1 + COMPANY * bursts["company"]) + UNREST * bursts["unrest"]) * bursts["weight"]
+    harmless = np.exp(-((score / SCALE) ** 2)) * (1 - EVIDENCE_PRIORITY / 100 * np.sqrt(bursts["evidence"]))
+    return bursts.assign(score=score, priority=100 * (1 - harmless))
+
+
+def _with_oddness(bursts: pd.DataFrame) -> pd.DataFrame:
+    hours = bursts["hours"].iloc[0]
+
+    def surprise(fired: pd.Series, watched: pd.Series) -> pd.Series:
+        """The information in a rule firing, as a share of the most that this much history can give."""
+        return np.log((watched + 1) / (fired + 0.5)) / np.log(2 * (max(hours, 24) + 1))
+
+    novelty = surprise(bursts["earlier_here"], bursts["hours_before"])
+    rarity = surprise(bursts["other_anywhere"], bursts["hours_outside"])
+    settled = 1 - np.exp(-(bursts["hours_before"] + 1) / min(WARM_UP_HOURS, hours / 4))  # at first all is new
+    doubt = 0.6 * max(0, 1 - hours / 24)  # with under a day to go by, anything may be unusual
+    volume = (np.log(bursts["count"] / bursts["usual_count"].fillna(1)) / np.log(FLOOD)).clip(0, 1)
+    insistent = (bursts["evidence"] > 0) | (bursts["count"] >= SURGE * bursts["usual_count"])
+    common = bursts["other_here"] >= max(6, 1.1 * np.sqrt(hours))
+    return bursts.assign(
+        unusual=doubt + (1 - doubt) * (2 * novelty + rarity) / 3 * settled,
+        volume=volume,
+        insistent=insistent,
+        # A rule that goes on to fire every hour was still news when it began.
+        routine=common & (novelty < 0.7) & ~insistent & (bursts["rare"] == 0),
+    )
+
+
+def _with_context(bursts: pd.DataFrame) -> pd.DataFrame:
+    asset, first, stands_out = bursts["asset"], bursts["first"], ~bursts["routine"]
+    news = bursts["unusual"] ** 3 * stands_out  # cubed, so that many mild bursts don't pass for a new one
+    here = sum_nearby(asset, first, news, COMPANY_WINDOW)
+    company = (here - news).clip(0)
+    anywhere = sum_nearby(pd.Series(0, bursts.index), first, news, UNREST_WINDOW)
+    usual = 2 * news.sum() / bursts["hours"]  # a large estate always has something new somewhere
+    unrest = (anywhere - here - usual).clip(0)
+    return bursts.assign(
+        company=company / (company + 1) * stands_out,
+        unrest=unrest / (unrest + usual + UNREST_HALFWAY) * stands_out,
+    )
+
+
+def _with_sweeps(bursts: pd.DataFrame) -> pd.DataFrame:
+    """Number the runs of activity in which one source reaches several assets."""
+    sourced = bursts[~bursts["routine"] & (bursts["peer"] != "")]
+    run = chains(sourced["peer"], sourced["first"], sourced["last"], SWEEP_GAP)
+    reached = sourced["asset"].where(sourced["inbound"]).groupby(run).transform("nunique")
+    reached = reached[reached >= SWEEP_ASSETS].astype(float)
+    breadth = (np.log(reached) / np.log(WIDEST_SWEEP)).clip(upper=1)
+    return bursts.assign(sweep=run[reached.index], breadth=breadth.reindex(bursts.index, fill_value=0))

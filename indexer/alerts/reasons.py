@@ -1,0 +1,94 @@
+"""An incident's title, and why it ranks where it does, in words."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from core.records.evidence import Evidence
+from core.wording import counted, duration
+from indexer.alerts.bursts import HOUR, MINUTE
+from indexer.alerts.ranking import COMPANY_WINDOW, WARM_UP_HOURS
+
+RankedBurst = Any  # a row of the ranked bursts, as `itertuples` gives it
+SHOWN_EVIDENCE = 3
+HIGH_LEVEL = 10
+TITLE_CHARACTERS = 120
+
+
+def title(bursts: Sequence[RankedBurst]) -> str:
+    lead, assets = bursts[0], counted(len({burst.asset for burst in bursts}), "host")
+    if lead.shape == "routine":
+        return f"Routine alerts on {_asset(lead)}"
+    if lead.shape == "sweep":
+        return f"{_source(bursts)} swept {assets}: {_rule(lead)}"
+    return f"{_rule(lead)} on {assets if lead.shape == 'wave' else _asset(lead)}"
+
+
+def reasons(bursts: Sequence[RankedBurst], evidence: Sequence[Evidence]) -> list[str]:
+    lead = max(bursts, key=lambda burst: burst.priority)
+    matches = list(dict.fromkeys(item.reason for item in evidence))
+    if (more := len(matches) - SHOWN_EVIDENCE) > 0:
+        matches[SHOWN_EVIDENCE:] = [f"It also matches {counted(more, 'other indicator')}."]
+    return [*matches, *_extent(bursts), _history(lead), *_context(lead, bursts), *_weight(lead, bursts)]
+
+
+def _extent(bursts: Sequence[RankedBurst]) -> Iterator[str]:
+    assets = counted(len({burst.asset for burst in bursts}), "host")
+    took = duration(max(burst.last for burst in bursts) - min(burst.first for burst in bursts))
+    if bursts[0].shape == "sweep":
+        rules = counted(len({burst.description for burst in bursts}), "rule")
+        yield f"One source, {_source(bursts)}, set off {rules} on {assets} in {took}."
+    elif bursts[0].shape == "wave":
+        yield f"The same rule fired on {assets} at about the same time."
+
+
+def _history(lead: RankedBurst) -> str:
+    rule, watched = f"“{_rule(lead)}”", duration(lead.hours_before * HOUR)
+    if lead.routine:
+        return f"Routine here: {rule} also fired in {lead.other_here} of {lead.hours_outside} other hours."
+    if lead.earlier_here:
+        hours = f"{lead.earlier_here} of the {counted(lead.hours_before, 'hour')}"
+        return f"{rule} had fired on {_asset(lead)} in {hours} before."
+    if lead.hours_before < WARM_UP_HOURS:
+        return f"There is too little history before this to tell whether {rule} is new on {_asset(lead)}."
+    anywhere = "" if lead.other_anywhere else ", and it has fired at no other time on any host"
+    return f"{rule} is new on {_asset(lead)} in {watched} of alerts{anywhere}."
+
+
+def _context(lead: RankedBurst, bursts: Sequence[RankedBurst]) -> Iterator[str]:
+    near = [b for b in bursts if b.asset == lead.asset and abs(b.first - lead.first) <= COMPANY_WINDOW]
+    others = {burst.description for burst in near if not burst.routine} - {lead.description}
+    if others and lead.company >= 0.2:
+        rules = counted(len(others), "other unusual rule")
+        yield f"{rules} fired on {_asset(lead)} within {COMPANY_WINDOW // MINUTE} minutes."
+    if lead.unrest >= 0.3:
+        yield "Much else that is unusual happened within an hour of this."
+
+
+def _weight(lead: RankedBurst, bursts: Sequence[RankedBurst]) -> Iterator[str]:
+    loudest = max(bursts, key=lambda burst: burst.volume)
+    if loudest.volume >= 0.4:
+        usual = f"; {loudest.usual_count:,.0f} is usual there" if loudest.usual_count >= 1 else ""
+        took = duration(loudest.last - loudest.first)
+        yield f"“{_rule(loudest)}” fired {loudest.count:,} times in {took}{usual}."
+    if (level := max(burst.level for burst in bursts)) >= HIGH_LEVEL:
+        yield f"It reaches level {level} of 15."
+    if rare := sum(burst.rare for burst in bursts):
+        yield f"No frequent flow pattern covers {counted(rare, 'flow')} here."
+    if lead.base_priority >= 80 and not lead.routine:
+        yield f"Few alerts are like it: it is more of an outlier than {lead.base_priority - 1:.0f}% of kinds."
+    if lead.weight != 1:
+        yield f"Your team gives this kind of alert a weight of {lead.weight:g}."
+
+
+def _source(bursts: Sequence[RankedBurst]) -> str:
+    return Counter(burst.peer for burst in bursts if not burst.routine).most_common(1)[0][0]
+
+
+def _asset(burst: RankedBurst) -> str:
+    return burst.asset or "an unnamed host"
+
+
+def _rule(burst: RankedBurst) -> str:
+    text = " ".join(burst.description.split()).rstrip(".")
+    return text if len(text) <= TITLE_CHARACTERS else f"{text[: TITLE_CHARACTERS - 1]}…"
