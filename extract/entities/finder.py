@@ -11,7 +11,7 @@ from extract.entities.scanner import Scanner
 from extract.entities.senses import resolve
 from extract.entities.terms import build_terms
 from extract.entities.victims import country_role
-from extract.entities.weights import weight
+from extract.entities.weights import is_subject, weigh
 
 
 class EntityFinder:
@@ -22,7 +22,10 @@ class EntityFinder:
 
     def labels(self, title: str, text: str) -> list[Label]:
         passage = Passage(title, text)
-        labels = [_label(passage, known, spans) for known, spans in self._mentions(passage).items()]
+        found = self._mentions(passage)
+        labels = [
+            _label(passage, known, found[known], weight) for known, weight in weigh(passage, found).items()
+        ]
         return sorted(labels, key=lambda label: (-label.weight, label.name))
 
     def _mentions(self, passage: Passage) -> dict[Known, list[Span]]:
@@ -51,10 +54,9 @@ def _once_each(found: dict[Known, list[Span]]) -> dict[Known, list[Span]]:
     return {known: sorted(set(spans)) for known, spans in joined.items()}
 
 
-def _label(passage: Passage, known: Known, spans: list[Span]) -> Label:
+def _label(passage: Passage, known: Known, spans: list[Span], weight: float) -> Label:
     role, evidence = (known.type == "country" and country_role(passage, spans)) or (None, spans[0])
     offset = passage.body_start
     in_body = ((start - offset, end - offset) for start, end in (evidence, *spans) if start >= offset)
-    label_weight = weight(passage, known, spans)
-    about = label_weight >= 0.5 or spans[0][0] < offset
-    return Label(known.name, known.type, label_weight, about, len(spans), next(in_body, None), role)
+    about = is_subject(passage, spans, weight)
+    return Label(known.name, known.type, weight, about, len(spans), next(in_body, None), role)

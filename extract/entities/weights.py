@@ -2,45 +2,52 @@
 
 import math
 
-from extract.entities.context import Passage, Span
-from extract.entities.known import Known, Standing
+from extract.entities.context import SAMPLE, Passage, Span
+from extract.entities.known import THREAT_TYPES, Known, Standing
 
-# Log-odds, from a ranking model fitted to reports whose subject is known, then rounded.
-_BY_TYPE = {
-    "malware": 0,
-    "tool": -0.7,
-    "actor": -1.5,
-    "cve": -2.5,
-    "technique": -4,
-    "sector": -4,
-    "country": -4,
-}
-_BY_STANDING = {
-    Standing.NEW: -2,
-    Standing.LISTED: -2,
-    Standing.CURATED: 0,
-    Standing.ATTACK: 0.5,
-    Standing.CUSTOM: 0.5,
-}
-_IN_TITLE = 1.3
+# Log-odds from a ranking model fitted to reports whose subject is known. They are rounded, and the
+# penalties are milder than fitted, since curated subjects are never new families and seldom actors.
+_BY_TYPE = {"malware": 0, "tool": -1, "actor": -1.7, "cve": -2, "technique": -4, "sector": -4, "country": -4}
+_BY_STANDING = {Standing.NEW: -2.3, Standing.LISTED: -2, Standing.ATTACK: 0.6, Standing.CUSTOM: 0.6}
+_IN_TITLE = 1.1
+_FIRST_THREAT = 0.5
+_CALLED_A_THREAT = 0.5
 _SPREAD = 1.2
+_BIAS = -2.6
+
 _PARTS = 8
-_LEAST = 0.0001
-_BIAS = -2.0
-_USUAL_LENGTH = 6_000
+_USUAL_LENGTH = 6_000  # characters; a mention counts for more in a shorter text
+_SOFTNESS = 2  # keeps the weights of sectors and countries legible beside those of threats
+_DWELT_ON = 3.3  # the prominence of about ten mentions, spread through a text of the usual length
 
 
-def weight(passage: Passage, known: Known, spans: list[Span]) -> float:
+def weigh(passage: Passage, found: dict[Known, list[Span]]) -> dict[Known, float]:
     """From 0 to 1: higher for a name that is in the title, comes often, and runs through the whole text."""
+    first_threat = min(
+        (spans[0] for known, spans in found.items() if known.type in THREAT_TYPES), default=None
+    )
+    weights = {}
+    for known, spans in found.items():
+        score = _BIAS + _BY_TYPE[known.type] + _prominence(passage, spans)
+        if known.type in THREAT_TYPES:
+            score += _BY_STANDING.get(known.standing, 0)
+            score += _FIRST_THREAT * (spans[0] == first_threat)
+            score += _CALLED_A_THREAT * bool(passage.kinds(spans[:SAMPLE]))
+        weights[known] = round(1 / (1 + math.exp(-score / _SOFTNESS)), 4)
+    return weights
+
+
+def is_subject(passage: Passage, spans: list[Span], weight: float) -> bool:
+    """Whether the text is about a thing, and does not merely mention it."""
+    return weight >= 0.5 or spans[0][0] < passage.body_start or _prominence(passage, spans) >= _DWELT_ON
+
+
+def _prominence(passage: Passage, spans: list[Span]) -> float:
     length = len(passage.text)
     parts_reached = len({start * _PARTS // length for start, _ in spans})
-    score = (
-        _BIAS
-        + math.log(len(spans))
+    return (
+        math.log(len(spans))
         + _IN_TITLE * (spans[0][0] < passage.body_start)
         + _SPREAD * parts_reached / _PARTS
         - math.log(length / _USUAL_LENGTH) / 2
-        + _BY_TYPE[known.type]
-        + (0 if known.type == "cve" else _BY_STANDING[known.standing])
     )
-    return max(round(1 / (1 + math.exp(-score)), 4), _LEAST)
