@@ -1,0 +1,44 @@
+"""What a query is made of."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Term:
+    """A word, a quoted phrase or, with `field`, a filter."""
+
+    value: str
+    position: int
+    quoted: bool = False
+    field: str | None = None
+
+
+@dataclass(frozen=True)
+class Not:
+    part: "Node"
+
+
+@dataclass(frozen=True)
+class And:
+    parts: tuple["Node", ...]
+
+
+@dataclass(frozen=True)
+class Or:
+    parts: tuple["Node", ...]
+
+
+Node = Term | Not | And | Or
+
+
+def terms(node: Node, excluded: bool = False) -> Iterator[Term]:
+    """The terms that the query asks for and, with `excluded`, also those it rules out."""
+    if isinstance(node, Term):
+        yield node
+    elif isinstance(node, Not):
+        if excluded:
+            yield from terms(node.part, excluded)
+    else:
+        for part in node.parts:
+            yield from terms(part, excluded)

@@ -1,0 +1,1 @@
+"""Finding reports, their labels and their clusters."""
