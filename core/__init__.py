@@ -1,1 +1,3 @@
 """Settings, errors and record types."""
+
+VERSION = "0.1.0"

@@ -1,5 +1,14 @@
 """The errors a user can be shown. Each knows its API code and HTTP status."""
 
+from dataclasses import dataclass
+
+
+@dataclass
+class ErrorDetails:
+    code: str
+    message: str
+    position: int | None = None
+
 
 class ThreatsiftError(Exception):
     code = "failed"
@@ -9,6 +18,9 @@ class ThreatsiftError(Exception):
         super().__init__(message)
         self.message = message
         self.position = position
+
+    def details(self) -> ErrorDetails:
+        return ErrorDetails(self.code, self.message, self.position)
 
 
 class BadRequest(ThreatsiftError):

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from core.errors import ThreatsiftError
 from core.settings import Settings
-from store.connection import Connection, Json, Refused, to_json, translate
+from store.connection import Connection, Json, NotReady, Refused, to_json, translate
 from store.indices import Indices
 
 LONG_SECONDS = 3600
@@ -68,8 +68,8 @@ class Store:
         timeout = {"timeout": LONG_SECONDS} if path.endswith(("_by_query", "_forcemerge")) else {}
         try:
             return self.connection.request(method, f"/{self.name(index)}/{path}", body, params, **timeout)
-        except Refused as error:
-            if error.kind not in _INDEX_GONE:
+        except (Refused, NotReady) as error:
+            if isinstance(error, Refused) and error.kind not in _INDEX_GONE:
                 raise
             self.indices.ensure(index, recheck=True)
             return self.connection.request(method, f"/{self.name(index)}/{path}", body, params, **timeout)

@@ -39,6 +39,10 @@ class Overloaded(Unavailable):
     """The request may pass later, or in smaller parts."""
 
 
+class NotReady(Unavailable):
+    """A shard is starting or moving."""
+
+
 class Connection:
     """To one node or several: `url` is comma-separated, or `unix://` and the path of a socket file."""
 
@@ -104,7 +108,7 @@ def translate(status: int, details: Any) -> ThreatsiftError:
     if status in (413, 429):
         return Overloaded(f"OpenSearch is overloaded: {reason}")
     if status in (408, 502, 503, 504):
-        return Unavailable(f"OpenSearch is not ready: {reason}")
+        return NotReady(f"OpenSearch is not ready: {reason}")
     return Refused(status, kind, reason)
 
 

@@ -42,20 +42,27 @@ class Indices:
             )
         self._known = {build.index for build in live}
 
+    def require_shards(self) -> None:
+        health = self._connection.request("GET", "/_cluster/health", params={"level": "indices"}, timeout=5)
+        if any(
+            name.startswith(self.alias("")) and i["status"] == "red" for name, i in health["indices"].items()
+        ):
+            raise Unavailable("OpenSearch is up, but some of this collection's data is not available.")
+
     def ensure(self, index: str, recheck: bool = False) -> None:
-        if recheck or index not in self._known:
-            self.check_format()
-        if index in self._known:
+        """Creates `index` if it is missing, and waits a little for its shards."""
+        if index in self._known and not recheck:
             return
-        try:
-            self.create(index, "0", {self.alias(index): {"is_write_index": True}})
-        except Refused:
-            self.check_format()  # another process may have been quicker
-            if index not in self._known:
-                raise
-        self._connection.request(
-            "GET", f"/_cluster/health/{self.alias(index)}", params={"wait_for_status": "yellow"}
-        )
+        self.check_format()
+        if index not in self._known:
+            try:
+                self.create(index, "0", {self.alias(index): {"is_write_index": True}})
+            except Refused:
+                self.check_format()  # another process may have been quicker
+                if index not in self._known:
+                    raise
+        wait = {"wait_for_active_shards": 1, "wait_for_status": "yellow", "timeout": "10s"}
+        self._connection.request("GET", f"/_cluster/health/{self.alias(index)}", params=wait)
         self._known.add(index)
 
     def create(self, index: str, build: str, aliases: Json | None = None) -> str:

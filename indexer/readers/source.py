@@ -4,7 +4,7 @@ import gzip
 import io
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path, PurePath
@@ -36,6 +36,14 @@ class ReadOptions:
     columns: dict[str, str] = field(default_factory=dict)  # our field name -> the file's column
 
 
+def column_map(pairs: Iterable[str]) -> dict[str, str]:
+    """`ReadOptions.columns` from FIELD=COLUMN pairs."""
+    split = [pair.partition("=") for pair in pairs]
+    if not all(name and column for name, _, column in split):
+        raise BadInput("A column is mapped as FIELD=COLUMN, such as text=Body.")
+    return {name.strip().lower(): column for name, _, column in split}
+
+
 @dataclass
 class Source:
     name: str  # as errors show it
@@ -43,6 +51,7 @@ class Source:
     size: int  # as stored, before any decompression
     options: ReadOptions = field(default_factory=ReadOptions)
     path: Path | None = None  # only for a file that the user named on this machine
+    in_folder: bool = False  # found by walking a folder, so its neighbours are read too
     _parsed: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -117,7 +126,7 @@ def sources_at(path: Path, options: ReadOptions) -> Iterator[Source | Problem]:
         files = sorted(f for f in path.rglob("*") if f.is_file() and not _hidden(f.relative_to(path)))
     for file in files:
         try:
-            yield Source.from_path(file, options)
+            yield replace(Source.from_path(file, options), in_folder=file != path)
         except OSError as error:
             yield Problem(str(file), None, f"{error.strerror}.")
 

@@ -24,11 +24,6 @@ def any_of(clauses: list[Json]) -> Json:
     return {"bool": {"should": clauses, "minimum_should_match": 1}} if clauses else {"match_none": {}}
 
 
-def among(field: str, values: list[Any]) -> Json:
-    """Like a `terms` clause, for any number of values."""
-    return any_of([{"terms": {field: values[i : i + 65536]}} for i in range(0, len(values), 65536)])
-
-
 def keyword(*names: str) -> FieldClause:
     """The whole value in any letter case. Unquoted, `web-*` matches a beginning and `*` anything."""
 
