@@ -1,0 +1,1 @@
+"""Routes and pages that serve every kind of record."""

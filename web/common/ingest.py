@@ -1,0 +1,76 @@
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import Depends, Query
+
+from core.errors import BadRequest
+from core.records.base import Kind
+from indexer.add import AddResult, Progress, silent
+from indexer.analyze import Area, analyze
+from indexer.readers.source import ReadOptions, column_map
+from store.client import Store
+from web.common.uploads import Uploads, receive_uploads
+from web.routing import API_PREFIX, StoreDep, api_router, json_response
+from workspace.jobs import Job, get_job, start_job
+
+router = api_router("adding data")
+
+_FILE = {"type": "string", "format": "binary"}
+_UPLOAD_BODY = {
+    "multipart/form-data": {
+        "schema": {"type": "object", "properties": {"files": {"type": "array", "items": _FILE}}}
+    },
+    "application/octet-stream": {"schema": _FILE},
+}
+_ACCEPTED: dict[int | str, dict[str, Any]] = {
+    202: {"model": Job, "description": "With `wait=false`: the job"}
+}
+
+
+def with_form(options: ReadOptions, uploads: Uploads) -> ReadOptions:
+    """Options may also come as fields of the form that holds the files."""
+    given = {name: value for name, value in uploads.form.items() if value}
+    try:
+        return msgspec.convert(vars(options) | given, ReadOptions, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadRequest(str(error)) from error
+
+
+@router.post("/ingest", responses=_ACCEPTED, openapi_extra={"requestBody": {"content": _UPLOAD_BODY}})
+def ingest(
+    store: StoreDep,
+    uploads: Annotated[Uploads, Depends(receive_uploads)],
+    name: Annotated[str, Query(description="The file's name, when the body is the file itself")] = "upload",
+    kind: Kind | None = None,
+    input_format: str | None = None,
+    source: str | None = None,
+    day_first: bool | None = None,
+    timezone: str | None = None,
+    column: Annotated[list[str] | None, Query(description="FIELD=COLUMN")] = None,
+    analyze: bool = True,
+    wait: bool = True,
+) -> AddResult:
+    """Adds uploaded files. Bad lines are listed in `errors` while the rest loads."""
+    options = ReadOptions(kind, input_format, source, day_first, timezone, column_map(column or ()))
+    return _now_or_later(store, wait, partial(uploads.add, store, with_form(options, uploads), analyze))
+
+
+@router.post("/analyze", responses=_ACCEPTED)
+def analyze_again(store: StoreDep, kind: Area | None = None, wait: bool = True) -> dict[str, Any]:
+    """Fits the models afresh, while searches keep answering."""
+    return _now_or_later(store, wait, partial(analyze, store, kind))
+
+
+@router.get("/jobs/{id}")
+def job(store: StoreDep, id: str) -> Job:
+    """How far a request sent with `wait=false` has come."""
+    return get_job(store, id)
+
+
+def _now_or_later(store: Store, wait: bool, work: Callable[[Progress], Any]) -> Any:
+    if wait:
+        return work(silent)
+    started = start_job(store, work)
+    return json_response(started, 202, {"location": f"{API_PREFIX}/jobs/{started.id}"})

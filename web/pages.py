@@ -1,0 +1,53 @@
+"""Rendering pages."""
+
+import re
+from typing import Any
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from core.errors import QueryError
+from search.find import find
+from search.query.writing import clause, narrow, phrase
+from search.results import SearchRequest
+from store.client import Store
+from web.filters import FILTERS, link
+
+templates = Environment(
+    loader=PackageLoader("web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.filters.update(FILTERS)
+templates.globals.update(link=link, clause=clause, narrow=narrow, phrase=phrase)
+
+
+def page(request: Request, template: str, status: int = 200, **context: Any) -> HTMLResponse:
+    identity = getattr(request.state, "identity", None)
+    shared = {
+        "request": request,
+        "identity": identity,
+        "may_edit": bool(identity and identity.may("analyst")),
+        "demo": request.app.state.demo,
+    }
+    return HTMLResponse(templates.get_template(template).render(shared | context), status)
+
+
+def results_page(
+    request: Request, store: Store, template: str, search: SearchRequest, **context: Any
+) -> HTMLResponse:
+    """Runs `search` for a template that extends results.html. A mistake in the query is shown in place."""
+    try:
+        results = find(store, search)
+    except QueryError as mistake:
+        return page(request, template, 400, search=search, results=None, mistake=mistake, **context)
+    is_empty = not results.total and not store.count(search.kind)
+    return page(request, template, search=search, results=results, mistake=None, is_empty=is_empty, **context)
+
+
+def redirect(path: str) -> RedirectResponse:
+    """After a form: to a page of this site, whatever `path` says."""
+    return RedirectResponse(path if re.match(r"/(?![/\\])[^\x00-\x1f]*\Z", path) else "/", 303)

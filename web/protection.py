@@ -1,0 +1,78 @@
+"""What every request passes through: the Host check, the size limit and the security headers."""
+
+import ipaddress
+import re
+
+from fastapi import HTTPException, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from core import limits
+from core.errors import BadRequest
+from core.settings import Settings
+from web.errors import error_response
+
+UPLOAD_PATHS = ("/api/v1/ingest", "/add")
+BODY_BYTES = 64 * limits.MIB
+_HEADERS = [
+    (
+        b"content-security-policy",
+        b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+        b"form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    ),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"same-origin"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"x-dns-prefetch-control", b"off"),
+]
+
+
+class Protection:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._settings = settings
+        self._names = {"localhost", *(name.lower() for name in settings.allowed_hosts)}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                caching = b"no-cache" if scope["path"].startswith("/static/") else b"private, no-cache"
+                message["headers"] = [*message["headers"], *_HEADERS, (b"cache-control", caching)]
+            await send(message)
+
+        request = Request(scope)
+        if self._answers_to(request.headers.get("host", "")):
+            await self._app(scope, self._limited(request, receive), send_with_headers)
+        else:
+            refusal = BadRequest(
+                "This server does not answer to that name. Add it to THREATSIFT_ALLOWED_HOSTS."
+            )
+            await error_response(request, refusal, as_page=False)(scope, receive, send_with_headers)
+
+    def _answers_to(self, host: str) -> bool:
+        """An attacker's name may resolve to this machine; a bare address can't be rebound."""
+        name = re.sub(r":\d+$", "", host.lower())
+        try:
+            ipaddress.ip_address(name.strip("[]"))
+        except ValueError:
+            return name in self._names
+        return True
+
+    def _limited(self, request: Request, receive: Receive) -> Receive:
+        is_upload = request.scope["path"] in UPLOAD_PATHS
+        limit = self._settings.upload_mib * limits.MIB if is_upload else BODY_BYTES
+        declared, received = int(request.headers.get("content-length", 0)), 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            if declared <= limit:
+                message = await receive()
+                received += len(message.get("body", b""))
+                if received <= limit:
+                    return message
+            raise HTTPException(413, f"A request may hold {limit // limits.MIB:,} MiB. Split it.")
+
+        return receive_within_limit

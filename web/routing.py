@@ -1,0 +1,94 @@
+"""Routers whose routes are closed unless they say otherwise."""
+
+import functools
+import inspect
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeVar
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
+
+from core.errors import ErrorDetails
+from store.client import Store
+from store.connection import to_json
+from web.access import SAFE_METHODS, authorize, refuse_cross_site
+from workspace.tokens import Role
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+API_PREFIX = "/api/v1"
+
+
+@dataclass
+class ErrorBody:
+    error: ErrorDetails
+
+
+def needs(role: Role | Literal["nothing"]) -> Callable[[F], F]:
+    """Overrides the default: reader for GET, analyst for the rest. Goes below the route's decorator."""
+
+    def mark(endpoint: F) -> F:
+        vars(endpoint)["role"] = role
+        return endpoint
+
+    return mark
+
+
+def json_response(result: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(to_json(result), status, headers, "application/json")
+
+
+class GuardedRoute(APIRoute):
+    """Checks access before the request's body is read."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            refuse_cross_site(request)
+            role: Any = getattr(
+                self.endpoint, "role", "reader" if request.method in SAFE_METHODS else "analyst"
+            )
+            if role != "nothing":
+                request.state.identity = await run_in_threadpool(authorize, request, role)
+            return await handle(request)
+
+        return guarded
+
+
+class JsonRoute(GuardedRoute):
+    """Writes a result dataclass straight to JSON. Its annotation documents it, and is not re-checked."""
+
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        @functools.wraps(endpoint)
+        def respond(**arguments: Any) -> Response:
+            result = endpoint(**arguments)
+            return result if isinstance(result, Response) else json_response(result, self.status_code or 200)
+
+        super().__init__(path, endpoint if inspect.iscoroutinefunction(endpoint) else respond, **options)
+
+
+def api_router(tag: str) -> APIRouter:
+    errors: dict[int | str, dict[str, Any]] = {
+        "4XX": {"model": ErrorBody, "description": "The request is wrong or not allowed"},
+        "5XX": {"model": ErrorBody, "description": "OpenSearch or an outside service failed"},
+    }
+    return APIRouter(prefix=API_PREFIX, tags=[tag], route_class=JsonRoute, responses=errors)
+
+
+def page_router() -> APIRouter:
+    return APIRouter(route_class=GuardedRoute, include_in_schema=False)
+
+
+async def _store(request: Request) -> Store:
+    return request.app.state.store
+
+
+async def _author(request: Request) -> str:
+    return request.state.identity.name
+
+
+StoreDep = Annotated[Store, Depends(_store)]
+Author = Annotated[str, Depends(_author)]  # the name to record with a change

@@ -1,0 +1,49 @@
+"""Runs the application until it is interrupted."""
+
+import contextlib
+import getpass
+import signal
+import socket
+from collections.abc import Callable
+
+import uvicorn
+
+from core.errors import ThreatsiftError, Unavailable
+from store.client import Store
+from web.app import create_app
+from workspace.tokens import create_token, revoke_token
+
+SIGN_IN_LINK_DAYS = 30
+
+
+def serve(
+    store: Store, host: str, port: int, announce: Callable[[str, str], None], demo: bool = False
+) -> None:
+    """`announce` gets the address and a sign-in link, which works until the server stops."""
+    is_ipv6 = ":" in host
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET)
+    except OSError as error:
+        raise Unavailable(f"Can't listen on {host}:{port}: {error.strerror}. Try another --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    shown_host = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if is_ipv6 else host
+    address = f"http://{shown_host}:{listener.getsockname()[1]}"
+    # No access log: it would hold sign-in links and what analysts search for.
+    config = uvicorn.Config(
+        create_app(store, demo),
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=5,
+    )
+    token = create_token(store, getpass.getuser(), "admin", SIGN_IN_LINK_DAYS)
+    signal.signal(
+        signal.SIGTERM, signal.default_int_handler
+    )  # uvicorn re-raises it; we still have to clean up
+    try:
+        announce(address, f"{address}/sign-in?token={token.token}")
+        with contextlib.suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+    finally:
+        with contextlib.suppress(ThreatsiftError):
+            revoke_token(store, token.id)

@@ -1,0 +1,69 @@
+// Conveniences only: every page works without this file.
+
+document.addEventListener("keydown", (event) => {
+  const box = document.querySelector(".search-box input");
+  if (event.key === "/" && box && !event.target.closest("input, textarea, select")) {
+    event.preventDefault();
+    box.focus();
+    box.select();
+  }
+});
+
+document.addEventListener("click", (event) => {
+  for (const menu of document.querySelectorAll("details.menu[open]")) {
+    if (!menu.contains(event.target)) menu.open = false;
+  }
+});
+
+function completeLabels(input) {
+  const list = Object.assign(document.createElement("ul"), { id: "completions", className: "completions", role: "listbox", hidden: true });
+  list.ariaLabel = "Labels";
+  input.form.append(list);
+  Object.assign(input, { type: "text", role: "combobox", ariaAutoComplete: "list", ariaExpanded: "false" });
+  input.setAttribute("aria-controls", list.id);
+  let chosen = -1;
+
+  function show(completions) {
+    list.replaceChildren(...completions.map((completion, index) => {
+      const option = Object.assign(document.createElement("li"), { id: `completion-${index}`, role: "option" });
+      const span = (className, textContent) => Object.assign(document.createElement("span"), { className, textContent });
+      option.append(span(`chip ${completion.type}`, completion.label), span("muted grow", completion.alias ?? completion.type), span("count", completion.count));
+      option.dataset.query = completion.query;
+      return option;
+    }));
+    list.hidden = !completions.length;
+    input.ariaExpanded = String(!list.hidden);
+    choose(-1);
+  }
+
+  function choose(index) {
+    chosen = index;
+    [...list.children].forEach((option, at) => (option.ariaSelected = String(at === index)));
+    input.setAttribute("aria-activedescendant", list.children[index]?.id ?? "");
+  }
+
+  function accept(option) {
+    input.value = option.dataset.query;
+    input.form.submit();
+  }
+
+  input.addEventListener("input", async () => {
+    const q = input.value;
+    const reply = await fetch(`/api/v1/complete?${new URLSearchParams({ q })}`);
+    const { completions = [] } = await reply.json();
+    if (input.value === q && document.activeElement === input) show(completions);
+  });
+  input.addEventListener("keydown", (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    const count = list.children.length;
+    if (step && count) choose(((chosen + 1 + step + count + 1) % (count + 1)) - 1);
+    else if (event.key === "Enter" && chosen >= 0) accept(list.children[chosen]);
+    else if (event.key === "Escape") show([]);
+    else return;
+    event.preventDefault();
+  });
+  input.addEventListener("blur", () => show([]));
+  list.addEventListener("mousedown", (event) => event.target.closest("li") && accept(event.target.closest("li")));
+}
+
+document.querySelectorAll("input[data-complete]").forEach(completeLabels);

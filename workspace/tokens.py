@@ -1,0 +1,132 @@
+"""Access tokens, and the browser sessions opened with them. Only hashes are stored."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Literal, get_args
+
+from core.errors import BadRequest, NotFound
+from store.client import Store
+from store.connection import Json
+
+Role = Literal["reader", "analyst", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+SESSION_LIFETIME = timedelta(days=14)
+ID_LENGTH = 12
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    role: Role
+
+    def may(self, role: Role) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
+
+
+@dataclass
+class Token:
+    id: str
+    name: str
+    role: Role
+    created: str
+    expires: str | None
+
+
+@dataclass
+class NewToken(Token):
+    token: str  # shown once
+
+
+@dataclass
+class Tokens:
+    tokens: list[Token]
+
+
+def create_token(store: Store, name: str, role: Role = "analyst", days: float | None = None) -> NewToken:
+    if not name.strip() or len(name) > 100 or not name.isprintable():
+        raise BadRequest("A token's name is 1 to 100 printable characters.")
+    if days is not None and not 0 < days <= 36500:
+        raise BadRequest("A token lasts more than 0 and at most 36,500 days.")
+    secret, now = f"ts_{secrets.token_urlsafe(32)}", datetime.now(UTC)
+    expires = _stamp(now + timedelta(days=days)) if days else None
+    store.put(
+        "tokens", _hash(secret), {"name": name, "role": role, "created": _stamp(now), "expires": expires}
+    )
+    return NewToken(_hash(secret)[:ID_LENGTH], name, role, _stamp(now), expires, secret)
+
+
+def list_tokens(store: Store) -> Tokens:
+    return Tokens(list(_tokens_by_hash(store).values()))
+
+
+def revoke_token(store: Store, id_or_name: str) -> Tokens:
+    """Also ends the sessions that were opened with it."""
+    revoked = {
+        key: token for key, token in _tokens_by_hash(store).items() if id_or_name in (token.id, token.name)
+    }
+    if not revoked:
+        raise NotFound(f"No token has the name or ID {id_or_name}.")
+    for key in revoked:
+        store.delete("tokens", key)
+    return Tokens(list(revoked.values()))
+
+
+def identify_token(store: Store, secret: str) -> Identity | None:
+    return _identity(store.get("tokens", _hash(secret)))
+
+
+def open_session(store: Store, secret: str) -> str | None:
+    """The cookie value for a valid token. It names the token by hash, so it can't be used as one."""
+    if identify_token(store, secret) is None:
+        return None
+    store.delete_matching(
+        "tokens", {"bool": {"filter": [_IS_SESSION, {"range": {"expires": {"lt": "now"}}}]}}
+    )
+    cookie = f"{_hash(secret)}.{secrets.token_urlsafe(32)}"
+    session = {"session_of": _hash(secret), "expires": _stamp(datetime.now(UTC) + SESSION_LIFETIME)}
+    store.put("tokens", _hash(cookie), session)
+    return cookie
+
+
+def identify_session(store: Store, cookie: str) -> Identity | None:
+    token_key, session_key = cookie[:64], _hash(cookie)
+    found = store.get_many("tokens", [session_key, token_key]) if token_key.isalnum() else {}
+    session = found.get(session_key, {})
+    return (
+        _identity(found.get(token_key))
+        if session.get("session_of") == token_key and _is_live(session)
+        else None
+    )
+
+
+def close_session(store: Store, cookie: str) -> None:
+    if identify_session(store, cookie):
+        store.delete("tokens", _hash(cookie))
+
+
+_IS_SESSION = {"exists": {"field": "session_of"}}
+
+
+def _tokens_by_hash(store: Store) -> dict[str, Token]:
+    hits = store.scan("tokens", {"bool": {"must_not": _IS_SESSION}}, sort=["created"])
+    return {hit["_id"]: Token(hit["_id"][:ID_LENGTH], **hit["_source"]) for hit in hits}
+
+
+def _identity(token: Json | None) -> Identity | None:
+    return Identity(token["name"], token["role"]) if token and "role" in token and _is_live(token) else None
+
+
+def _is_live(entry: Json) -> bool:
+    return not entry["expires"] or datetime.fromisoformat(entry["expires"]) > datetime.now(UTC)
+
+
+def _hash(secret: str) -> str:
+    # Secrets are 256 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode("utf-8", "replace")).hexdigest()
+
+
+def _stamp(moment: datetime) -> str:
+    return moment.isoformat(timespec="seconds").replace("+00:00", "Z")
