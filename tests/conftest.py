@@ -2,17 +2,31 @@
 
 import os
 import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack
 from dataclasses import replace
+from urllib.parse import urlencode
 
 import pytest
+import uvicorn
+from click.testing import CliRunner
+from fastapi.testclient import TestClient
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
+from playwright.sync_api import sync_playwright
 
+from cli.main import main
 from core.settings import load_settings
 from indexer.add import add
 from indexer.readers.source import ReadOptions, Source
 from store.client import open_store
 from store.node.lifecycle import ensure_node, stop_node
+from web.app import create_app
+from workspace.tokens import create_token
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
@@ -70,3 +84,72 @@ def add_text():
         return add(store, [Source.from_bytes(name, data, ReadOptions(**options))], analyze)
 
     return add_file
+
+
+@pytest.fixture(scope="session")
+def client_for():
+    """`client_for(store)` calls the app as an admin; `role=None` sends no token."""
+
+    def new_client(store, role="admin", demo=False):
+        headers = (
+            {"Authorization": f"Bearer {create_token(store, f'test-{role}', role).token}"} if role else {}
+        )
+        return TestClient(create_app(store, demo), base_url="http://localhost", headers=headers)
+
+    return new_client
+
+
+@pytest.fixture(scope="session")
+def environment_for():
+    """The variables that point a command at a store."""
+    return lambda store: {
+        "THREATSIFT_HOME": str(store.settings.home),
+        "THREATSIFT_OPENSEARCH_URL": store.settings.opensearch_url,
+        "THREATSIFT_INDEX_PREFIX": store.settings.index_prefix,
+    }
+
+
+@pytest.fixture(scope="session")
+def run(environment_for):
+    """`run(store, "search", "emotet", "--json")` gives click's result: exit_code, stdout and stderr."""
+
+    def run_command(store, *arguments, input=None):
+        words = [str(argument) for argument in arguments]
+        return CliRunner().invoke(main, words, input, environment_for(store), catch_exceptions=False)
+
+    return run_command
+
+
+@pytest.fixture(scope="session")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    with sync_playwright() as playwright:
+        if not chromium:
+            subprocess.run([sys.executable, "-m", "playwright", "install", "chromium"], check=True)
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
+
+
+@pytest.fixture
+def visit(browser):
+    """`visit(store, "/path")` serves the store and gives a signed-in page. A script error fails the test."""
+    errors = []
+    with ExitStack() as cleanup:
+
+        def open_page(store, path="/", role="admin", **context_options):
+            listener = socket.create_server(("127.0.0.1", 0))
+            server = uvicorn.Server(uvicorn.Config(create_app(store), log_level="warning"))
+            threading.Thread(target=server.run, args=[[listener]], daemon=True).start()
+            cleanup.callback(setattr, server, "should_exit", True)
+            context = browser.new_context(
+                base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", **context_options
+            )
+            cleanup.callback(context.close)
+            page = context.new_page()
+            page.on("pageerror", lambda error: errors.append(error.message))
+            page.on("console", lambda line: "Content Security" in line.text and errors.append(line.text))
+            token = create_token(store, f"test-{role}", role).token
+            page.goto(f"/sign-in?{urlencode({'token': token, 'next': path})}")
+            return page
+
+        yield open_page
+    assert not errors

@@ -1,0 +1,113 @@
+"""Taking data in, and analysing it again."""
+
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cli.context import connect
+from cli.output import emit, json_option, progress, say
+from core.records.base import KINDS, Problem
+
+if TYPE_CHECKING:
+    from indexer.add import AddResult
+    from indexer.readers.source import ReadOptions, Source
+
+SHOWN_ERRORS = 20
+
+
+@click.command()
+@click.argument(
+    "paths", nargs=-1, required=True, type=click.Path(allow_dash=True, readable=False, path_type=Path)
+)
+@click.option("--kind", type=click.Choice(KINDS), help="What the files hold, if that is in doubt.")
+@click.option("--input-format", metavar="NAME", help="Their format, if that is in doubt.")
+@click.option("--source", metavar="NAME", help="Who published them, or which sensor wrote them.")
+@click.option(
+    "--column", "columns", multiple=True, metavar="FIELD=COLUMN", help="Which column holds a field."
+)
+@click.option("--day-first/--month-first", default=None, help="How to read a date such as 04/05/2024.")
+@click.option("--timezone", metavar="ZONE", help="Of times that name none.  [default: UTC]")
+@click.option("--no-analyze", is_flag=True, help="Store only; `analyze` or a later `add` catches up.")
+@click.option("--follow", is_flag=True, help="Keep reading one file of alerts as it grows and rotates.")
+@json_option
+def add(
+    paths: tuple[Path, ...], columns: tuple[str, ...], no_analyze: bool, follow: bool, **given: Any
+) -> None:
+    """Add files, folders or archives, or - for standard input."""
+    from indexer.add import add as add_sources
+    from indexer.readers.source import ReadOptions, column_map
+
+    options = ReadOptions(columns=column_map(columns), **given)
+    if follow:
+        _follow(paths, options, not no_analyze)
+        return
+    store = connect()
+    with progress() as report:
+        result = add_sources(store, _sources(paths, options), not no_analyze, report)
+    finish_adding(result)
+
+
+def finish_adding(result: "AddResult") -> None:
+    """Prints the result, and exits with 1 if some input was rejected."""
+    _print(result)
+    if result.rejected:
+        sys.exit(1)
+
+
+def _follow(paths: tuple[Path, ...], options: "ReadOptions", analyze: bool) -> None:
+    from indexer.alerts.follow import follow
+
+    if len(paths) != 1 or str(paths[0]) == "-" or paths[0].is_dir():
+        raise click.UsageError("--follow takes one file.")
+    stop = threading.Event()
+    for signal_number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(signal_number, lambda *_: stop.set())
+    follow(connect(), paths[0], options, _print, stop, analyze)
+
+
+def _print(result: "AddResult") -> None:
+    for note in result.notes:
+        say(note, err=True)
+    for error in result.errors[:SHOWN_ERRORS]:
+        say(f"{error.file}{f':{error.line}' if error.line else ''}: {error.message}", err=True, fg="red")
+    if result.rejected > SHOWN_ERRORS:
+        say(f"… and {result.rejected - SHOWN_ERRORS:,} more. --json lists up to 1,000.", err=True)
+    outcomes = ("added", "updated", "unchanged", "skipped", "rejected")
+    emit(result, lambda r: say(", ".join(f"{getattr(r, name):,} {name}" for name in outcomes)))
+
+
+def _sources(paths: tuple[Path, ...], options: "ReadOptions") -> Iterator["Source | Problem"]:
+    from indexer.readers.source import Source, sources_at
+
+    for path in paths:
+        if str(path) != "-":
+            yield from sources_at(path, options)
+            continue
+        with tempfile.NamedTemporaryFile() as spool:  # readers look at a file more than once
+            shutil.copyfileobj(sys.stdin.buffer, spool)
+            spool.flush()
+            yield replace(Source.from_path(Path(spool.name), options), name="-", path=None)
+
+
+@click.command()
+@click.argument("area", required=False, type=click.Choice(["reports", "alerts", "flows", "accounts"]))
+@json_option
+def analyze(area: Any) -> None:
+    """Fit the models afresh, and print their quality figures."""
+    from indexer.analyze import analyze as analyze_area
+
+    store = connect()
+    with progress() as report:
+        result = analyze_area(store, area, report)
+    emit(result)
+
+
+COMMANDS = [add, analyze]

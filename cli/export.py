@@ -1,0 +1,29 @@
+"""Writing every match to a file."""
+
+from typing import IO, Any
+
+import click
+
+from cli.context import TAKES_QUERY, connect, query_argument
+from cli.output import say
+from cli.search import kind_option
+
+
+@click.command(context_settings=TAKES_QUERY)
+@query_argument
+@kind_option
+@click.option("--format", type=click.Choice(["jsonl", "csv"]), default="jsonl", show_default=True)
+@click.option("--output", type=click.File("wb"), default="-", help="Write here, not to standard output.")
+def export(query: str, output: IO[bytes], **options: Any) -> None:
+    """Write every match of a query."""
+    from search.export import ExportRequest
+    from search.export import export as export_matches
+
+    result = export_matches(connect(), ExportRequest(query, **options))
+    for chunk in result.chunks:
+        say(chunk.decode().removesuffix("\n").replace("\r", "")) if output.isatty() else output.write(chunk)
+    for note in result.notes:
+        say(note, err=True)
+
+
+COMMANDS = [export]

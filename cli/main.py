@@ -1,0 +1,39 @@
+"""The `threatsift` command. Each module here lists its commands as `COMMANDS`, and imports late."""
+
+import importlib
+import logging
+import pkgutil
+from typing import Any
+
+import click
+
+import cli
+from cli.output import fail
+from core import VERSION
+from core.errors import ThreatsiftError
+
+
+class _Threatsift(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except ThreatsiftError as error:
+            fail(ctx, error)
+
+
+@click.group(cls=_Threatsift, context_settings={"max_content_width": 100})
+@click.version_option(VERSION, prog_name="threatsift")
+def main() -> None:
+    """Search threat reports, triage alerts, and join both to indicators.
+
+    Start with `threatsift demo`, or with `threatsift add FILES` and `threatsift serve`.
+    """
+    messages = logging.getLogger("threatsift")
+    messages.setLevel(logging.INFO)
+    messages.propagate = False
+    messages.handlers = [logging.StreamHandler()]
+
+
+for _module in pkgutil.iter_modules(cli.__path__, "cli."):
+    for _command in getattr(importlib.import_module(_module.name), "COMMANDS", ()):
+        main.add_command(_command)

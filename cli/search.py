@@ -1,0 +1,88 @@
+"""Reading: search, show and clusters."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cli.context import TAKES_QUERY, connect, query_argument
+from cli.output import emit, json_option, say, table
+from core.records.base import KINDS, Kind
+
+if TYPE_CHECKING:
+    from search.clusters import Clusters
+    from search.results import SearchResults
+
+kind_option = click.option("--kind", type=click.Choice(KINDS), default="reports", show_default=True)
+
+
+@click.command(context_settings=TAKES_QUERY)
+@query_argument
+@kind_option
+@click.option("--size", type=click.IntRange(0), default=20, show_default=True, help="Hits per page.")
+@click.option("--sort", metavar="ORDER", help="Such as relevance, newest or oldest.")
+@click.option("--cursor", help="The `next` of the page before.")
+@json_option
+def search(query: str, kind: Kind, size: int, sort: str | None, cursor: str | None) -> None:
+    """Search, and suggest labels to follow. No query matches everything."""
+    from search.find import find
+    from search.results import SearchRequest
+    from search.searchable import searchable
+
+    store = connect()
+
+    def render(results: "SearchResults") -> None:
+        for name in results.expansions:
+            doubt = ", one of several things so called" if name.ambiguous else ""
+            say(
+                f'"{name.typed}" also finds {name.label} ({name.type}{doubt}). Quotes turn that off.',
+                dim=True,
+            )
+        table(list(map(searchable(store, kind).summary, results.hits)))
+        say(
+            f"{len(results.hits):,} of {results.total:,}"
+            + (f". Next: --cursor {results.next}" if results.next else "")
+        )
+        if results.spelling:
+            say(f"Did you mean: {results.spelling}")
+        if results.suggestions:
+            say("\nFollow up with:", bold=True)
+        for label_type in dict.fromkeys(suggestion.type for suggestion in results.suggestions):
+            labels = (f"{s.label} ({s.count:,})" for s in results.suggestions if s.type == label_type)
+            say(f"  {label_type:<10} {', '.join(labels)}")
+
+    emit(find(store, SearchRequest(query, kind, size, sort, cursor)), render)
+
+
+@click.command()
+@click.argument("id")
+@json_option
+def show(id: str) -> None:
+    """Print a report, alert, indicator, post or cluster, with what it links to."""
+    from search.clusters import get_cluster
+    from search.searchable import show as show_record
+
+    emit((show_record if "-" in id else get_cluster)(connect(), id))
+
+
+@click.command(context_settings=TAKES_QUERY)
+@query_argument
+@click.option(
+    "--kind", type=click.Choice(["reports", "alerts", "flows"]), default="reports", show_default=True
+)
+@json_option
+def clusters(query: str, kind: Any) -> None:
+    """List the clusters or, with a query, those that hold its results."""
+    from search.clusters import list_clusters
+
+    def render(result: "Clusters") -> None:
+        rows = [
+            {"ID": c.id, "Size": c.size, **({"Matches": c.matches} if query else {}), "Name": indent + c.name}
+            for parent in result.clusters
+            for indent, c in [("", parent), *(("· ", child) for child in parent.children)]
+        ]
+        table(rows) if rows else say("No clusters.")
+
+    emit(list_clusters(connect(), kind, query), render)
+
+
+COMMANDS = [search, show, clusters]

@@ -1,0 +1,71 @@
+"""Running the server and the managed node."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from cli.context import connect
+from cli.output import emit, json_option, say
+
+if TYPE_CHECKING:
+    from workspace.status import Status
+
+port_option = click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks a free one."
+)
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True)
+@port_option
+def serve(host: str, port: int) -> None:
+    """Serve the pages and the API, and print a sign-in link."""
+    from web.server import serve as run_server
+
+    def announce(address: str, sign_in: str) -> None:
+        say(f"threatsift is at {address}\nSign in with this link: {sign_in}")
+
+    run_server(connect(), host, port, announce)
+
+
+@click.command()
+@json_option
+def status() -> None:
+    """Say whether OpenSearch is up, how it is reached, and what it holds."""
+    from core.settings import load_settings
+    from workspace.status import read_status
+
+    result = read_status(load_settings())
+    emit(result, _render_status)
+    if result.problem:
+        sys.exit(1)
+
+
+def _render_status(result: "Status") -> None:
+    say(f"Home: {result.home}\nCollection: {result.index_prefix}")
+    if result.status == "stopped":
+        say("OpenSearch: stopped. The next command that needs it starts it.")
+    elif result.managed:
+        say(f"OpenSearch: the managed node (pid {result.pid}), reached through {result.reached_through}")
+    else:
+        say(f"OpenSearch: {result.opensearch}")
+    if result.status != "stopped":
+        say(
+            result.problem
+            or "Holds: " + ", ".join(f"{count:,} {kind}" for kind, count in result.counts.items())
+        )
+
+
+@click.command()
+@json_option
+def stop() -> None:
+    """Stop the managed OpenSearch node. Its data stays."""
+    from core.settings import load_settings
+    from store.node.lifecycle import stop_node
+
+    stopped = stop_node(load_settings())
+    emit({"stopped": stopped}, lambda _: say("Stopped." if stopped else "No managed node was running."))
+
+
+COMMANDS = [serve, status, stop]

@@ -1,0 +1,59 @@
+"""Access tokens."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cli.context import connect
+from cli.output import emit, json_option, say, table
+
+if TYPE_CHECKING:
+    from workspace.tokens import Tokens
+
+
+@click.group()
+def token() -> None:
+    """Make, list and revoke access tokens."""
+
+
+@token.command()
+@click.argument("name")
+@click.option(
+    "--role", type=click.Choice(["reader", "analyst", "admin"]), default="analyst", show_default=True
+)
+@click.option("--days", type=float, help="Expire after this many days.")
+@json_option
+def create(name: str, role: Any, days: float | None) -> None:
+    """Make a token. It is shown only now."""
+    from workspace.tokens import create_token
+
+    emit(create_token(connect(), name, role, days), lambda new: say(new.token))
+
+
+@token.command("list")
+@json_option
+def list_all() -> None:
+    """List the tokens, without their secrets."""
+    from workspace.tokens import list_tokens
+
+    emit(list_tokens(connect()), _render)
+
+
+@token.command()
+@click.argument("id_or_name")
+@json_option
+def revoke(id_or_name: str) -> None:
+    """Revoke a token, and end its browser sessions."""
+    from workspace.tokens import revoke_token
+
+    emit(revoke_token(connect(), id_or_name), _render)
+
+
+def _render(result: "Tokens") -> None:
+    rows = [
+        {"ID": t.id, "Name": t.name, "Role": t.role, "Expires": t.expires or "never"} for t in result.tokens
+    ]
+    table(rows)
+
+
+COMMANDS = [token]
