@@ -19,7 +19,8 @@ class AlertSettings:
     )
     locate_addresses: bool = True  # look up the country when an alert names none
     follow_seconds: Annotated[float, Meta(gt=0)] = 1.0
+    pull_url: str | None = field(default=None, repr=False)  # it may hold a password
+    pull_index: str = "wazuh-alerts-*"
     pull_user: str | None = None
     pull_password: str | None = field(default=None, repr=False)
     pull_ca_file: Path | None = None
-    pull_overlap_minutes: Annotated[float, Meta(ge=0)] = 10  # how late an alert may reach the other index

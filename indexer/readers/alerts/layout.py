@@ -15,6 +15,7 @@ from indexer.readers.alerts import values as clean
 from indexer.readers.alerts.dialects import DETAILS, PLAIN, UNKNOWN, WAZUH, dialect_of
 from indexer.readers.alerts.levels import SCALES, level_of
 from indexer.readers.formats import Match
+from indexer.readers.source import ReadOptions
 from indexer.readers.tables import column_key
 
 T = TypeVar("T")
@@ -33,7 +34,8 @@ _REMEMBERED = 20_000
 _TECHNIQUE = re.compile(r"\bT\d{4}(?:\.\d{3})?\b")
 _TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[AaPp][Mm]|Z|UTC|[+-][\d:]+)?")
 _WAZUH_ID = re.compile(r"\d{10}\.\d+")
-_OF_OTHER_KINDS = {"text", "fulltext", "screenname", "indicator", "ioc", "iocvalue", "value"}
+_OF_OTHER_KINDS = {"text", "fulltext", "screenname", "indicator", "ioc", "iocvalue", "observable", "value"}
+_OF_CATALOGUES = {"title", "link", "author", "filename"}
 
 
 class _Steady(NamedTuple):
@@ -58,8 +60,8 @@ class _Steady(NamedTuple):
 
 
 class Layout:
-    def __init__(self, names: Sequence[str], columns: dict[str, str]) -> None:
-        """`columns` holds the user's choices: our field name, then the file's."""
+    def __init__(self, names: Sequence[str], options: ReadOptions) -> None:
+        columns = options.columns
         if unknown := columns.keys() - set(MAPPABLE):
             raise BadInput(f'An alert has no field "{min(unknown)}". Use one of: {", ".join(MAPPABLE)}.')
         names = ["document_id" if name == "_id" else name.removeprefix("_source.") for name in names]
@@ -81,7 +83,7 @@ class Layout:
             for field, keys in wanted.items()
         }
         self.missing = [name for field, name in columns.items() if not self.at[field]]
-        self._mapped = bool(columns)
+        self._is_asked_for = bool(columns) or options.kind == "alerts"
         self._has_data = any(name.partition(".")[0] == "data" for name in names)
         self._wazuh_id = places.get("id", []) if self._dialect is WAZUH else []
         self._details = self.at["log"] + [
@@ -98,12 +100,15 @@ class Layout:
             return Match.STRONG
         if not (at["time"] and (at["description"] or at["event_code"])):
             return Match.POSSIBLE if self._has_data else Match.NO
-        if self._mapped:
+        if self._is_asked_for:
             return Match.STRONG
-        if self._keys & _OF_OTHER_KINDS:
-            return Match.POSSIBLE
         telling = any(at[field] for field in ("rule", *SCALES, "host", "src_ip", "dst_ip"))
-        return Match.STRONG if telling else Match.LIKELY
+        if self._keys & _OF_OTHER_KINDS:
+            return Match.POSSIBLE if telling else Match.NO
+        if telling:
+            return Match.STRONG
+        is_catalogue = not at["host_ip"] and self._keys & _OF_CATALOGUES
+        return Match.NO if is_catalogue else Match.LIKELY
 
     def alert(self, values: Sequence[Any], original: str, clock: clean.Clock) -> Alert | Skipped:
         memo = orjson.dumps(self._steady_values(values))

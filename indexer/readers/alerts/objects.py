@@ -19,7 +19,7 @@ _LAYOUTS = 2_000
 class ObjectReader:
     def __init__(self, options: ReadOptions, times: Callable[[], Iterable[object]] = tuple) -> None:
         self.clock = Clock(options, times)
-        self._columns = options.columns
+        self._options = options
         self._layouts: dict[tuple[Any, ...], Layout] = {}
 
     def layout(self, record: dict[str, Any]) -> tuple[Layout, list[Any]]:
@@ -31,7 +31,7 @@ class ObjectReader:
         if layout is None:
             if len(self._layouts) >= _LAYOUTS:
                 self._layouts.clear()
-            layout = self._layouts[key] = Layout(list(_names(record, "")), self._columns)
+            layout = self._layouts[key] = Layout(list(_names(record, "")), self._options)
         return layout, values
 
     def alert(self, record: dict[str, Any], original: dict[str, Any] | None = None) -> Alert | Skipped:

@@ -1,5 +1,6 @@
 """Alerts in a table: a dashboard's or Splunk's export, or any CSV with a time and a description."""
 
+import re
 from collections.abc import Iterator
 
 from core.errors import BadInput
@@ -11,9 +12,9 @@ from indexer.readers.alerts.objects import each_alert
 from indexer.readers.alerts.values import Clock, as_json
 from indexer.readers.formats import Item, Match, Reader
 from indexer.readers.source import Source
-from indexer.readers.tables import Table, find_table
+from indexer.readers.tables import Table, column_key, find_table, opening_rows
 
-_SPLUNK_KEYS = {"raw", "time"}
+_TIME_WORD = re.compile(r"time|date|created|detected|epoch|seconds|\bts\b", re.IGNORECASE)
 
 
 def match(source: Source) -> Match:
@@ -23,7 +24,7 @@ def match(source: Source) -> Match:
         return Match.POSSIBLE if source.options.kind == "alerts" else Match.NO
     if table is None:
         return Match.NO
-    return Match.STRONG if "_raw" in table.header else Layout(table.header, source.options.columns).match()
+    return Match.STRONG if "_raw" in table.header else Layout(table.header, source.options).match()
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -32,7 +33,7 @@ def read(source: Source) -> Iterator[Item]:
         raise BadInput("No header names a time and a description. Use --column time=NAME, and so on.")
     if "_raw" in table.header:
         return each_alert(source, table.records(), EventReader(source).alert)
-    header, layout = table.header, Layout(table.header, source.options.columns)
+    header, layout = table.header, Layout(table.header, source.options)
     if layout.missing:
         raise BadInput(f'There is no column "{layout.missing[0]}".', table.header_line)
     places = layout.at["time"] + layout.at["date"]
@@ -49,11 +50,13 @@ def read(source: Source) -> Iterator[Item]:
 
 
 def _find(source: Source) -> Table | None:
-    def is_header(keys: set[str]) -> bool:
-        layout = Layout(sorted(keys), source.options.columns)
-        return keys >= _SPLUNK_KEYS or bool(layout.at["time"] and layout.match())
-
-    return find_table(source, is_header)
+    for _, _, cells in opening_rows(source):
+        # Every file is looked at, and prose should cost no more than this search.
+        if len(cells) > 1 and (source.options.columns or _TIME_WORD.search(" ".join(cells))):
+            layout = Layout(cells, source.options)
+            if layout.at["time"] and ("_raw" in cells or layout.match()):
+                return find_table(source, set(map(column_key, cells)).__eq__)
+    return None
 
 
 def _distinct(header: list[str]) -> list[str]:

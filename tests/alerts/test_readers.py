@@ -1,0 +1,197 @@
+import json
+import os
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from core.records.alerts import Alert
+from core.records.base import Problem, Skipped
+from indexer.readers.alerts.levels import level_of
+from indexer.readers.formats import read
+from indexer.readers.source import ReadOptions, Source
+from tests.alerts.samples import START, eve, jsonl, wazuh
+
+FAST = (
+    "{time}  [**] [1:2001219:20] ET SCAN Potential SSH Scan [**] [Classification: Scan] [Priority: 2] "
+    "{{TCP}} 203.0.113.9:50123 -> 10.0.0.5:22\n"
+)
+
+
+def items(text, **options):
+    return list(read(Source.from_bytes("input", text.encode(), ReadOptions(**options))))
+
+
+def only(text, **options):
+    [alert] = items(text, **options)
+    assert isinstance(alert, Alert), alert
+    return alert
+
+
+SCAN = eve(timestamp="2024-03-01T10:00:00+0000")
+SCANS = {
+    "eve": jsonl(SCAN),
+    "array": json.dumps([SCAN], indent=2),
+    "splunk": jsonl({"preview": False, "result": {"_raw": json.dumps(SCAN), "host": "sensor"}}),
+    "splunk csv": '_time,host,_raw\n2024-03-01T10:00:00Z,sensor,"{}"\n'.format(
+        json.dumps(SCAN).replace('"', '""')
+    ),
+    "search reply": json.dumps({"took": 1, "hits": {"hits": [{"_id": "x", "_source": SCAN}]}}, indent=1),
+    "dumped hits": jsonl({"_index": "ids", "_id": "x", "_source": SCAN}),
+    "fast.log": FAST.format(time="03/01/2024-10:00:00.000000"),
+    "snort -y": FAST.format(time="03/01/24-10:00:00.000000"),
+    "snort syslog": "2024-03-01T10:00:00Z ids snort[7]: [1:2001219:20] ET SCAN Potential SSH Scan "
+    "[Classification: Scan] [Priority: 2] {TCP} 203.0.113.9:50123 -> 10.0.0.5:22\n",
+    "snort 3": jsonl(
+        {"seconds": START, "pkt_num": 1, "msg": "ET SCAN Potential SSH Scan", "sid": 2001219, "priority": 2}
+        | {"class": "Scan", "proto": "TCP", "src_ap": "203.0.113.9:50123", "dst_ap": "10.0.0.5:22"}
+    ),
+    "ecs": jsonl(
+        {"@timestamp": "2024-03-01T10:00:00Z", "suricata.eve.event_type": "alert", "event": {"severity": 2}}
+        | {"rule": {"name": "ET SCAN Potential SSH Scan", "id": 2001219, "category": "Scan"}}
+        | {"source": {"ip": "203.0.113.9", "port": 50123}, "destination.ip": "10.0.0.5"}
+        | {"destination.port": 22, "network.transport": "tcp", "host": {"name": "sensor"}}
+    ),
+    "cef": "<134>Mar 1 2024 10:00:00 fw CEF:0|Acme|Scan|1|2001219|ET SCAN Potential SSH Scan|5|"
+    "src=203.0.113.9 spt=50123 dst=10.0.0.5 dpt=22 proto=6 dvchost=fw\n",
+    "table": "Export\n\nDate;Time;Signature;SID;Severity;Category;Src IP;Src Port;Dest IP;Dest Port;Proto\n"
+    "1.3.2024;10:00:00;ET SCAN Potential SSH Scan;2001219.0;2;Scan;203.0.113.9;50123;10.0.0.5;22;tcp\n",
+}
+
+
+@pytest.mark.parametrize("text", SCANS.values(), ids=SCANS)
+def test_one_scan_reads_the_same_in_every_format(text):
+    alert = only(text)
+    assert (alert.timestamp, alert.description) == (START * 1000, "ET SCAN Potential SSH Scan")
+    assert (alert.rule, alert.level, alert.groups, alert.host) == ("2001219", 8, ("Scan",), None)
+    assert (alert.src_ip, alert.src_port) == ("203.0.113.9", 50123)
+    assert (alert.dst_ip, alert.dst_port, alert.protocol) == ("10.0.0.5", 22, "tcp")
+
+
+def test_wazuh_alert_and_its_dashboard_export_agree():
+    record = wazuh(
+        data={"srcip": "::ffff:203.0.113.9", "dstuser": "root"}, GeoLocation={"country_name": "Peru"}
+    )
+    export = (
+        "\ufeff_source.timestamp,_source.rule.level,_source.rule.id,_source.rule.description,_source.rule.groups,"
+        "_source.rule.mitre.id,_source.agent.name,_source.data.srcip,_source.data.dstuser,"
+        "_source.GeoLocation.country_name\n"
+        '"Mar 1, 2024 @ 10:00:00.000",5,5716,sshd: authentication failed.,"[""syslog"",""sshd""]",'
+        "T1110.001,web-01,203.0.113.9,root,Peru\n"
+    )
+    for alert in only(jsonl(record)), only(export):
+        assert (alert.timestamp, alert.rule, alert.level) == (START * 1000, "5716", 5)
+        assert (alert.groups, alert.techniques) == (("syslog", "sshd"), ("T1110.001",))
+        assert (alert.host, alert.user, alert.src_ip, alert.country) == (
+            "web-01",
+            "root",
+            "203.0.113.9",
+            "Peru",
+        )
+    assert json.loads(only(jsonl(record)).original) == record
+
+
+def test_a_device_that_sends_syslog_is_the_host():
+    assert only(jsonl(wazuh(location="10.0.0.1", predecoder={"hostname": "gateway"}))).host == "gateway"
+
+
+def test_zeek_notice_as_text_and_as_json():
+    notice = {"ts": START, "id.orig_h": "10.0.0.7", "note": "Scan::Port_Scan", "msg": "scanned 15 ports"}
+    text = (
+        "#separator \\x09\n#fields\t" + "\t".join(notice) + "\n" + "\t".join(map(str, notice.values())) + "\n"
+    )
+    for alert in only(text), only(jsonl(notice)):
+        assert (alert.description, alert.src_ip, alert.log) == (
+            "Scan::Port_Scan",
+            "10.0.0.7",
+            "scanned 15 ports",
+        )
+
+
+def test_cef_escapes_and_a_host_agent():
+    alert = only(r"CEF:0|Acme|AV|1|7|a \| b|High|dvchost=pc-7 filePath=C:\new\a.exe msg=x\=1 y" + "\n")
+    assert (alert.description, alert.level, alert.host, alert.timestamp) == ("a | b", 12, "pc-7", None)
+    assert json.loads(alert.original).items() >= {"filePath": r"C:\new\a.exe", "msg": "x=1 y"}.items()
+
+
+def test_snort_ipv6_ports():
+    line = FAST.format(time="03/01/2024-10:00:00").replace("203.0.113.9", "2001:db8::9")
+    assert (only(line).src_ip, only(line).src_port) == ("2001:db8::9", 50123)
+
+
+def test_a_date_without_a_year_is_not_after_the_file(tmp_path):
+    path = tmp_path / "alert"
+    path.write_text(FAST.format(time="12/31-23:59:00.0") + FAST.format(time="02/29-00:01:00.0"))
+    os.utime(path, (START, START))
+    years = [
+        datetime.fromtimestamp(a.timestamp / 1000, UTC).year
+        for a in read(Source.from_path(path, ReadOptions()))
+    ]
+    assert years == [2023, 2024]
+
+
+def test_other_eve_events_are_skipped_and_bad_lines_located():
+    stats = {"timestamp": "2024-03-01T10:00:00Z", "event_type": "stats", "stats": {"uptime": 8}}
+    found = items(jsonl(stats, eve(), eve(timestamp="noon")) + "{broken\n" + jsonl({"other": 1}, eve()))
+    assert [type(item) for item in found] == [Skipped, Alert, Problem, Problem, Problem, Alert]
+    assert [item.line for item in found if isinstance(item, Problem)] == [3, 4, 5]
+
+
+def test_truth_columns_stay_in_the_original():
+    alert = only(f"time,name,host,time_label,event_label,Label\n{START},Login,web-01,dirb,wpscan,attack\n")
+    assert alert == Alert(alert.original, "Login", START * 1000, host="web-01")
+    assert json.loads(alert.original)["event_label"] == "wpscan"
+
+
+def test_column_map():
+    text = f"wann,was,wo,stufe\n{START},Anmeldung,web-01,1\n"
+    assert "--column" in items(text, kind="alerts")[0].message
+    columns = {"time": "wann", "description": "was", "host": "wo", "priority": "Stufe"}
+    alert = only(text, columns=columns)
+    assert (alert.description, alert.host, alert.level) == ("Anmeldung", "web-01", 12)
+    assert 'no column "wer"' in items(text, columns=columns | {"user": "wer"})[0].message
+    assert 'no field "colour"' in items(text, kind="alerts", columns={"colour": "wo"})[0].message
+
+
+def test_the_order_of_day_and_month_comes_from_the_file_or_the_user():
+    text = "time,name,host\n01/03/2024 10:00:00,Login,a\n"
+    assert "--day-first" in items(text)[0].message
+    assert only(text, day_first=True).timestamp == START * 1000
+    assert items(text + "25/03/2024 10:00:00,Login,a\n")[0].timestamp == START * 1000
+
+
+@pytest.mark.parametrize(
+    ("value", "scale", "level"),
+    [
+        *[("1", "priority", 12), ("3", "priority", 4), ("255", "priority", 2), ("0", "priority", None)],
+        *[("15", "level", 15), ("0", "level", 0), ("10", "severity", 15), ("73", "severity", 11)],
+        *[("Very-High", "severity", 15), ("Unknown", "severity", None), ("nan", "level", None)],
+    ],
+)
+def test_levels_share_one_scale(value, scale, level):
+    assert level_of(value, scale) == level
+
+
+NAMES = st.sampled_from(
+    ["timestamp", "rule", "level", "description", "groups", "data", "srcip", "src_port", "alert", "signature",
+     "http", "url", "hostname", "_raw", "_source", "_id", "result", "event_type", "pkt_num", "id", "date"]
+)  # fmt: skip
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=12),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(NAMES, inner, max_size=4),
+    max_leaves=8,
+)
+
+
+@given(st.sampled_from([wazuh(), eve()]), st.dictionaries(NAMES, VALUES, max_size=4))
+def test_any_json_gives_an_alert_or_a_message(record, changes):
+    found = items(jsonl(record, record | changes), input_format="alerts-json")
+    assert len(found) == 2
+    assert isinstance(found[0], Alert)
+
+
+@given(st.sampled_from(["cef", "fast.log"]), st.integers(0, 150), st.text("|\\=[]{}:/ ->0a", max_size=8))
+def test_any_damaged_line_gives_an_alert_or_a_message(name, place, damage):
+    line = SCANS[name]
+    assert len(items(line + line[:place].strip() + "x" + damage + line[place + len(damage) :].strip())) == 2
