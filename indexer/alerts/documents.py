@@ -24,12 +24,12 @@ class _Shared(NamedTuple):
 
 
 class Documents:
-    def __init__(self, home: HomeNetworks, of_all: Json) -> None:
+    def __init__(self, home: HomeNetworks, source: str) -> None:
         self._home = home
-        self._of_all = of_all
+        self._source = source[:256]
         self._known: dict[object, _Shared] = {}
 
-    def document(self, alert: Alert) -> Json:
+    def document(self, alert: Alert, added: int) -> Json:
         key = _shared_values(alert), is_reply(alert), alert.flow is None
         shared = self._known.get(key)
         if shared is None:
@@ -37,6 +37,7 @@ class Documents:
                 self._known.clear()
             shared = self._known[key] = self._shared(alert)
         document = shared.fields.copy()
+        document["added"] = added
         if alert.timestamp is not None:
             document["timestamp"] = alert.timestamp
             document["cell"] = cell_of(shared.series, alert.timestamp)
@@ -64,6 +65,6 @@ class Documents:
         )
         iocs = tuple(dict.fromkeys((*addresses, *log_keys(alert.description))))
         fields = {name: getattr(alert, name) for name in _SHARED_FIELDS}
-        fields |= sides._asdict() | self._of_all | {"profile": profile, "iocs": iocs}
+        fields |= sides._asdict() | {"source": self._source, "profile": profile, "iocs": iocs}
         present = {name: value for name, value in fields.items() if value or type(value) is int}
         return _Shared(present, series_of(profile, sides.asset), iocs)

@@ -60,9 +60,9 @@ class Writer(RecordWriter[Alert]):
         for id, _ in identified[: SHOWN_IDS - len(self.result.ids)]:
             self.result.list_id(id)
         self._has_flows = self._has_flows or any(alert.flow is not None for _, alert in identified)
-        add, document = self._bulk.add, documents.document
+        add, document, now = self._bulk.add, documents.document, time.time_ns() // 1_000_000
         for id, alert in identified:
-            add(b'{"create":{"_id":"%b"}}\n%b\n' % (id.encode(), to_json(document(alert))), source)
+            add(b'{"create":{"_id":"%b"}}\n%b\n' % (id.encode(), to_json(document(alert, now))), source)
 
     def _stream_of(self, source: Source) -> Stream:
         if isinstance(source, LiveSource):
@@ -70,8 +70,7 @@ class Writer(RecordWriter[Alert]):
         return Stream(self.store, stream_name(source), is_new=source.name == STANDARD_INPUT)
 
     def _documents_of(self, source: Source) -> Documents:
-        name = source.options.source or PurePath(source.name).name
-        return Documents(self._home, {"source": name[:256], "added": time.time_ns() // 1_000_000})
+        return Documents(self._home, source.options.source or PurePath(source.name).name)
 
     def _locate(self, alerts: list[Alert]) -> None:
         if self._countries is None:

@@ -91,9 +91,10 @@ class Clock:
         self._parse = lru_cache(maxsize=2**12)(lambda value: reader.time(value).timestamp())
 
     def millis(self, value: object) -> int:
-        return round(self._seconds(str(value)) * 1_000_000) // 1000
+        return round(self.seconds(value) * 1_000_000) // 1000
 
-    def _seconds(self, value: str) -> float:
+    def seconds(self, value: object) -> float:
+        value = str(value)
         if value[10:11] == "T":
             try:
                 moment = datetime.fromisoformat(value)
