@@ -1,0 +1,58 @@
+import re
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import ClassVar, Literal
+
+from core.records.base import Record
+
+Platform = Literal["x", "mastodon", "bluesky", "other"]
+
+_HANDLE = re.compile(r"[^\s@/]{1,100}(@[^\s@/]{1,253})?")
+_HOME_SITES = {"x": "x.com", "bluesky": "bsky.app"}
+
+
+@dataclass(slots=True)
+class Profile:
+    """An account as its platform showed it. None means that the input doesn't say."""
+
+    created: datetime | None = None
+    followers: int | None = None
+    following: int | None = None
+    listed: int | None = None
+    description_length: int | None = None
+    has_image: bool | None = None
+    protected: bool | None = None
+    verified: bool | None = None
+    declared_bot: bool | None = None
+
+
+@dataclass(slots=True)
+class Post(Record):
+    writer: ClassVar[str] = "indexer.posts.writer"
+
+    text: str  # plain text, with short links expanded
+    platform: Platform = "other"
+    key: str | None = None  # the platform's own ID
+    account: str | None = None  # see account_name
+    published: datetime | None = None
+    url: str | None = None
+    language: str | None = None
+    tags: list[str] = field(default_factory=list)
+    public: bool = False  # anyone could read it on its platform
+    repost: bool = False
+    listed: bool = False  # a feed gave its values and tags, which stand in for the text
+    client: str | None = None  # the app that sent it
+    likes: int | None = None
+    quotes: int | None = None
+    replies: int | None = None
+    reposts: int | None = None
+    profile: Profile | None = None
+
+
+def account_name(handle: str | None, platform: Platform, site: str | None = None) -> str | None:
+    """`@handle@site`, which is also the source of the account's claims."""
+    handle = "_".join((handle or "").strip().lstrip("@").lower().split())
+    if not _HANDLE.fullmatch(handle):
+        return None
+    site = site or _HOME_SITES.get(platform)
+    return f"@{handle}" if "@" in handle or not site else f"@{handle}@{site.lower()}"

@@ -1,0 +1,99 @@
+"""What the readers of posts share."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from typing import Any
+
+from core.errors import BadInput
+from core.records.base import Problem
+from core.records.posts import Platform
+from indexer.readers.dates import TimeReader
+from indexer.readers.formats import Item
+from indexer.readers.jsonfile import json_values
+from indexer.readers.source import Source
+
+Json = dict[str, Any]
+
+_POST_ADDRESSES: dict[Platform, re.Pattern[str]] = {
+    "x": re.compile(
+        r"https?://(?:\w+\.)?(?P<site>twitter\.com|x\.com)/(?P<handle>\w+)(?:/web)?/status(?:es)?/(?P<key>\d+)"
+    ),
+    "bluesky": re.compile(r"https://(?P<site>bsky\.app)/profile/(?P<key>(?P<handle>[^/]+)/post/\w+)"),
+    "mastodon": re.compile(r"(?P<key>https://(?P<site>[^/]+)/@(?P<handle>[^/]+)/\d+)"),
+}
+_REPOST = re.compile(r"RT\b(?: @\w+:)?\s")
+
+
+def json_posts(
+    source: Source,
+    posts_in: Callable[[Json, TimeReader], Iterable[Item]],
+    entries: Callable[[Json], Iterable[Any]],
+) -> Iterator[Item]:
+    """The posts of each entry of each JSON value. A malformed entry is a Problem, and the rest load."""
+    times = TimeReader(source.options)
+    for value in json_values(source):
+        if isinstance(value, Problem):
+            yield value
+            continue
+        line, page = value
+        for entry in _guarded(source, line, entries, page):
+            if isinstance(entry, Problem):
+                yield entry
+            else:
+                yield from _guarded(source, line, posts_in, entry, times)
+
+
+def _guarded(source: Source, line: int, parse: Callable[..., Iterable[Any]], *arguments: Any) -> list[Any]:
+    try:
+        return list(parse(*arguments))
+    except BadInput as error:
+        return [source.problem(line, error.message)]
+    except KeyError as error:
+        return [source.problem(line, f"The post has no {error} field.")]
+    except (AttributeError, TypeError, ValueError):
+        return [source.problem(line, "The post is not laid out as its platform's API lays posts out.")]
+
+
+def parse_address(url: str) -> tuple[Platform, str | None, str | None, str | None]:
+    """The platform, site, handle and key that a post's own address shows."""
+    for platform, pattern in _POST_ADDRESSES.items():
+        if found := pattern.match(url):
+            handle = None if found["handle"] == "i" else found["handle"]  # x.com/i/web/status/1
+            return platform, "x.com" if platform == "x" else found["site"], handle, found["key"]
+    return "other", None, None, None
+
+
+def is_repost(text: str) -> bool:
+    return bool(_REPOST.match(text))
+
+
+def text_of(value: object) -> str:
+    if not isinstance(value, str):
+        raise BadInput("The post's text is not text.")
+    return value
+
+
+def word(value: object) -> str | None:
+    return value.strip()[:200] or None if isinstance(value, str) else None
+
+
+def web_address(value: object) -> str | None:
+    return value if isinstance(value, str) and value.startswith(("https://", "http://")) else None
+
+
+def count(value: object) -> int | None:
+    digits = str(value).strip().removesuffix(".0")
+    return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 13 else None
+
+
+def flag(value: object) -> bool | None:
+    return {"true": True, "1": True, "false": False, "0": False}.get(str(value).strip().lower())
+
+
+def length(value: object) -> int | None:
+    return len(value) if isinstance(value, str) else None
+
+
+def moment(value: object, times: TimeReader) -> datetime | None:
+    return times.time(value) if value else None
