@@ -1,0 +1,52 @@
+"""A search of the last seven days of X, through API v2."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+
+from core.errors import BadSettings
+from indexer.feeds.social import Page, collect, walk_back
+from indexer.feeds.types import FeedType, Pull
+from indexer.readers.formats import Item
+
+SERVER = "https://api.twitter.com/2"
+_FIELDS = {
+    "max_results": 100,
+    "tweet.fields": "created_at,lang,entities,referenced_tweets,note_tweet,public_metrics,author_id",
+    "user.fields": "created_at,description,profile_image_url,protected,public_metrics,verified",
+    "expansions": "author_id,referenced_tweets.id,referenced_tweets.id.author_id",
+}
+_REACH_SECONDS = 7 * 86400 - 3600
+_ID_EPOCH_MILLISECONDS = 1288834974657
+
+
+def pull_posts(pull: Pull) -> Iterator[Item]:
+    if not pull.settings.x_token:
+        raise BadSettings("X needs a bearer token. Set x_token.")
+    since = pull.state.get("since")
+    if since and _posted_at(since) < time.time() - _REACH_SECONDS:  # X answers 400 to an older `since_id`
+        pull.state.clear()
+        pull.state["resumed"] = "yes"
+    return collect(pull, "x", partial(_next_page, pull))
+
+
+def _posted_at(id: str) -> float:
+    return ((int(id) >> 22) + _ID_EPOCH_MILLISECONDS) / 1000
+
+
+def _next_page(pull: Pull) -> tuple[Page, bool]:
+    server = pull.settings.service_urls.get("x", SERVER).rstrip("/")
+    params = {
+        "query": pull.feed.url.removeprefix("x:"),
+        "since_id": pull.state.get("since"),
+        "next_token": pull.state.get("cursor"),
+    }
+    headers = {"Authorization": f"Bearer {pull.settings.x_token.strip()}"}
+    reply = pull.get(f"{server}/tweets/search/recent", _FIELDS | params, headers).checked()
+    meta = reply.json()["meta"]
+    # X charges for each post, so a first pull takes the newest page only.
+    cursor = meta.get("next_token") if pull.state else None
+    return Page(reply, meta["result_count"]), walk_back(pull.state, meta.get("newest_id"), cursor)
+
+
+FEED_TYPE = FeedType("x", "x:#malware lang:en", lambda address: address.startswith("x:"), pull_posts)

@@ -1,0 +1,1 @@
+"""Asking outside intelligence services about indicators."""

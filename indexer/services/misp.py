@@ -1,0 +1,51 @@
+"""A MISP instance, through `restSearch`."""
+
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+from core.errors import RemoteError
+from core.records.indicators import IocType
+from extract.indicators.values import key, normalise
+from indexer.feeds.addresses import shown
+from indexer.services.base import Answer, Client, Service, earliest, names
+
+PAGE_SIZE = 500
+PAGES = 10
+
+
+def ask(client: Client, type: IocType, value: str) -> Answer:
+    attributes = list(_attributes(client, value))
+    # `%` is a wildcard to MISP, so its matches are compared again. A composite holds two values.
+    matches = [
+        attribute
+        for attribute in attributes
+        for part in {attribute["value"], *attribute["value"].split("|")}
+        if (same := normalise(part, type)) and key(*same) == key(type, value) and not attribute.get("deleted")
+    ]
+    # A vulnerability is never marked for detection.
+    flagged = [a for a in matches if type == "cve" or a.get("to_ids") in (True, "1")]
+    if not flagged and len(attributes) == PAGE_SIZE * PAGES:
+        raise RemoteError(f"MISP has more than {len(attributes):,} loose matches.")
+    if not flagged:
+        return Answer(False, "MISP holds it, but not for detection." if matches else "It is in no event.")
+    return Answer(
+        True,
+        f"Events that list it: {len({attribute['event_id'] for attribute in flagged})}.",
+        earliest([attribute.get("first_seen") or attribute.get("timestamp") for attribute in flagged]),
+        names(*(tag.get("name") for attribute in flagged for tag in attribute.get("Tag") or [])),
+        f"{shown(client.url)}/events/view/{quote(str(flagged[0]['event_id']), safe='')}",
+    )
+
+
+def _attributes(client: Client, value: str) -> Iterator[dict[str, Any]]:
+    for page in range(1, PAGES + 1):
+        body = {"returnFormat": "json", "value": value, "limit": PAGE_SIZE, "page": page}
+        found = client.send("POST", "/attributes/restSearch", json=body).checked().json()["response"]
+        attributes = found["Attribute"] if found else []
+        yield from attributes
+        if len(attributes) < PAGE_SIZE:
+            return
+
+
+SERVICE = Service("misp", None, "misp_key", "Authorization", "300/minute", ask)

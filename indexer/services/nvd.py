@@ -1,0 +1,34 @@
+"""The National Vulnerability Database, API 2.0."""
+
+from core.records.indicators import IocType
+from indexer.services.base import Answer, Client, Service, utc_time
+
+_SCORES = ("cvssMetricV40", "cvssMetricV31", "cvssMetricV30", "cvssMetricV2")
+
+
+def ask(client: Client, type: IocType, value: str) -> Answer:
+    found = client.send("GET", "", params={"cveId": value}).checked().json()
+    if found["totalResults"] == 0:
+        return Answer(False, "NVD has not published it.")
+    [cve] = (item["cve"] for item in found["vulnerabilities"] if item["cve"]["id"] == value)
+    link = f"https://nvd.nist.gov/vuln/detail/{value}"
+    if cve.get("vulnStatus") == "Rejected":
+        return Answer(False, "This CVE was rejected.", link=link)
+    metrics = cve.get("metrics") or {}
+    scores = [metrics[name][0]["cvssData"]["baseScore"] for name in _SCORES if metrics.get(name)]
+    summary = (
+        f"Published, with a CVSS score of {float(scores[0])}." if scores else "Published, not yet scored."
+    )
+    return Answer(True, summary, utc_time(cve["published"]), link=link)
+
+
+SERVICE = Service(
+    "nvd",
+    "https://services.nvd.nist.gov/rest/json/cves/2.0",
+    "nvd_key",
+    "apiKey",
+    "50/30s",
+    ask,
+    keyless_quota="5/30s",
+    throttle_statuses=(403, 429),
+)

@@ -1,0 +1,76 @@
+"""Quotas, kept in OpenSearch so that they hold across restarts and between processes."""
+
+import math
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from core.errors import BadSettings, Conflict
+from store.client import Store
+
+INDEX = "quotas"
+_UNITS = {"s": 1, "second": 1, "minute": 60, "hour": 3600, "day": 86400, "month": 31 * 86400}
+_RULE = re.compile(rf"([1-9]\d*)/([1-9]\d*)?({'|'.join(_UNITS)})")
+_SLOTS = 60  # requests are counted by slot, and a slot leaves the window whole
+_FIRST_PAUSE, _LONGEST_PAUSE = 60, 86400
+
+
+class Quota:
+    def __init__(
+        self, store: Store, service: str, rules: str, clock: Callable[[], float] = time.time
+    ) -> None:
+        self._store = store
+        self._service = service
+        self._clock = clock
+        self._limits: dict[int, int] = {}  # requests, by the seconds of their window
+        for rule in rules.split():
+            if not (parts := _RULE.fullmatch(rule)):
+                raise BadSettings(
+                    f'"{rule}" is not a quota for {service}. Write, for example, "4/minute 500/day".'
+                )
+            self._limits[int(parts[2] or 1) * _UNITS[parts[3]]] = int(parts[1])
+
+    def take(self) -> float:
+        """Books one request before it is sent, and returns 0; or else the seconds until one is free."""
+
+        def book(state: dict[str, Any], now: float) -> float:
+            used = [slot for slot in state["used"] if slot["until"] > now]
+            waits = [state["paused_until"] - now]
+            for window, limit in self._limits.items():
+                slots = [slot for slot in used if slot["window"] == window]
+                if sum(slot["count"] for slot in slots) >= limit:
+                    waits.append(slots[0]["until"] - now)
+                until = math.ceil(now / window * _SLOTS) * window / _SLOTS + window
+                if slots and slots[-1]["until"] == until:
+                    slots[-1]["count"] += 1
+                else:
+                    used.append({"window": window, "until": until, "count": 1})
+            state["used"] = used
+            return max(*waits, 0)
+
+        return self._change(book)
+
+    def pause(self, seconds: float | None) -> None:
+        """After a refusal. With no time given, a refusal soon after the last pause doubles it."""
+
+        def extend(state: dict[str, Any], now: float) -> float:
+            again = now < state["paused_until"] + _FIRST_PAUSE * 10
+            guessed = max(2 * state["pause"], _FIRST_PAUSE) if again else _FIRST_PAUSE
+            state["pause"] = min(seconds or guessed, _LONGEST_PAUSE)
+            state["paused_until"] = now + state["pause"]
+            return 0
+
+        self._change(extend)
+
+    def _change(self, change: Callable[[dict[str, Any], float], float]) -> float:
+        """Keeps the change unless it returns a time to wait."""
+        while True:
+            stored = self._store.get_revisions(INDEX, [self._service]).get(self._service)
+            state, revision = stored or ({"used": [], "paused_until": 0, "pause": 0}, None)
+            if wait := change(state, self._clock()):
+                return wait
+            with suppress(Conflict):
+                self._store.put(INDEX, self._service, state, new=not stored, over=revision, refresh=False)
+                return 0
