@@ -1,0 +1,91 @@
+"""Telling automated accounts from human ones: the product beside the paper's other classifiers.
+
+python -m benchmarks.accounts DATA_FOLDER [--ship]
+"""
+
+import argparse
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.model_selection import cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+from xgboost import XGBClassifier
+
+from indexer.accounts.classifier import SHIPPED, AccountModel, fit
+from indexer.accounts.examples import labelled_accounts
+from indexer.accounts.features import FEWEST_POSTS
+from indexer.accounts.training import cross_predict
+from indexer.readers.source import ReadOptions, Source
+from indexer.training import folds
+
+SEED = 7
+# The paper's settings, but for a forest of 200 trees and not 2,400. It gives no layers for its DNN.
+PEERS = {
+    "KNN": KNeighborsClassifier(102, p=1, weights="distance"),
+    "Logistic regression": LogisticRegression(C=np.inf, max_iter=500),
+    "SVC": SVC(C=4000, class_weight="balanced", gamma=1),
+    "Decision tree": DecisionTreeClassifier(max_depth=80, max_features=0.8, random_state=SEED),
+    "Random forest": RandomForestClassifier(
+        200,
+        criterion="entropy",
+        class_weight="balanced_subsample",
+        min_samples_leaf=2,
+        min_samples_split=5,
+        random_state=SEED,
+    ),
+    "Dense network": MLPClassifier((64, 32), max_iter=100, random_state=SEED),
+    "XGBoost, defaults": XGBClassifier(n_jobs=1),
+}
+
+
+def scores(truth, predicted):
+    return f"{f1_score(truth, predicted, average='weighted'):.3f} / {f1_score(truth, predicted):.3f}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--ship", action="store_true", help="refit the model that ships with threatsift")
+    arguments = parser.parse_args()
+    folder = arguments.data / "intel/accounts"
+    path = folder / "optima_cti_accounts_train.csv.gz"
+    rows, bots = labelled_accounts(Source.from_path(path, ReadOptions()))
+    if arguments.ship:
+        SHIPPED.write_bytes(fit(rows, bots, SEED).dump())
+
+    table = pd.read_csv(path).drop(columns=["User Name", "Class"])
+    judged = (table["Number of Tweet"] + table["Number of Retweet"] >= FEWEST_POSTS).to_numpy()
+    print(f"Weighted F1 / F1 on bots: all {len(bots)} accounts | {judged.sum()} with {FEWEST_POSTS}+ posts")
+    warnings.simplefilter("ignore")  # some of the paper's settings don't converge
+    for name, peer in [*PEERS.items(), ("threatsift", None)]:
+        start = time.process_time()
+        if peer is None:
+            predicted = cross_predict(rows, bots, SEED)
+        else:
+            predicted = cross_val_predict(
+                make_pipeline(MinMaxScaler(), peer), table, bots, cv=folds(bots, SEED)
+            )
+        seconds = time.process_time() - start
+        both = f"{scores(bots, predicted)} | {scores(bots[judged], predicted[judged])}"
+        print(f"{name:20} {both}  {seconds:5.1f} s")
+
+    print("Other populations: the shipped model | refitted on that file, five folds")
+    for path in sorted(folder.glob("*.jsonl.gz")):
+        rows, bots = labelled_accounts(Source.from_path(path, ReadOptions()))
+        refitted = cross_predict(rows, bots, SEED)
+        print(f"{path.name:36} {scores(bots, AccountModel.load().predict(rows))} | {scores(bots, refitted)}")
+
+
+if __name__ == "__main__":
+    main()

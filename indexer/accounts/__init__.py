@@ -1,0 +1,1 @@
+"""Whether an account is automated, and how far its indicators can be trusted."""

@@ -1,0 +1,1 @@
+"""Social posts: folding, relevance and the indicators they carry."""
