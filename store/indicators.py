@@ -10,13 +10,16 @@ import msgspec
 
 from core.records.indicators import Claim, Indicator
 from extract.indicators import values
+from extract.indicators.networks import NetworkSet
+from store.buckets import all_buckets
 from store.client import Store
 from store.connection import Json
+from store.posted import checking_fields
 
 T = TypeVar("T")
+Shape = TypeVar("Shape", bound=Indicator)
 
 TERMS_PER_QUERY = 20_000
-BUCKETS_PER_PAGE = 60_000  # OpenSearch allows 65,535
 
 _CLAIM_FIELDS = tuple(field.name for field in fields(Claim) if field.name not in ("type", "value"))
 _SUMMARY_FIELDS = tuple(
@@ -37,7 +40,7 @@ def to_source(indicator: Indicator) -> Json:
     }
     source["claims"] = [_claim_source(claim) for claim in indicator.claims]
     if not indicator.claims:
-        return source  # only an analyst's override is left, and without a key no search finds it
+        return source  # only an override or an assessment is left, and without a key no search finds it
     source["key"] = values.key(indicator.type, indicator.value)
     type, host = (
         values.url_parts(indicator.value)[0] if indicator.type == "url" else (indicator.type, indicator.value)
@@ -56,7 +59,7 @@ def to_source(indicator: Indicator) -> Json:
             ]
     if indicator.labels:
         source["words"] = indicator.labels
-    return source
+    return source | checking_fields(indicator)
 
 
 def _claim_source(claim: Claim) -> Json:
@@ -69,9 +72,13 @@ def _claim_source(claim: Claim) -> Json:
 
 
 def from_source(id: str, source: Json) -> Indicator:
+    return read_as(Indicator, id, source)
+
+
+def read_as(shape: type[Shape], id: str, source: Json) -> Shape:
     named = {"type": source["type"], "value": source["value"]}
     claims = [claim | named for claim in source.get("claims", ())]
-    return msgspec.convert(source | {"id": id, "claims": claims}, Indicator)
+    return msgspec.convert(source | {"id": id, "claims": claims}, shape)
 
 
 def load(store: Store, keys: Iterable[str]) -> dict[str, Indicator]:
@@ -82,14 +89,33 @@ def load(store: Store, keys: Iterable[str]) -> dict[str, Indicator]:
 
 def distinct(store: Store, index: str, field: str, query: Json) -> Iterator[str]:
     """Every value of a keyword field in the matching documents."""
-    page: Json = {"size": BUCKETS_PER_PAGE, "sources": [{"value": {"terms": {"field": field}}}]}
-    while True:
-        body = {"size": 0, "query": query, "aggs": {"page": {"composite": page}}}
-        found = store.search(index, body, request_cache=False)["aggregations"]["page"]
-        yield from (bucket["key"]["value"] for bucket in found["buckets"])
-        if len(found["buckets"]) < BUCKETS_PER_PAGE:
-            return
-        page["after"] = found["after_key"]
+    return (
+        one["key"][field] for one in all_buckets(store, index, {field: {"terms": {"field": field}}}, query)
+    )
+
+
+def stored_networks(store: Store) -> NetworkSet:
+    keys = distinct(store, "iocs", "key", {"term": {"type": "network"}})
+    return NetworkSet(values.split_key(key)[1] for key in keys)
+
+
+def covering(store: Store, keys: list[str]) -> dict[str, list[Indicator]]:
+    """For each key, the stored indicators that take it in: its host, parent domains and networks."""
+    networks = stored_networks(store)
+    wider = {key: list(_wider_keys(key, networks)) for key in keys}
+    stored = load(store, {one for found in wider.values() for one in found})
+    return {key: [stored[one] for one in found if one in stored] for key, found in wider.items()}
+
+
+def _wider_keys(key: str, networks: NetworkSet) -> Iterator[str]:
+    type, value = values.split_key(key)
+    if type == "url":
+        type, value = values.url_parts(value)[0]
+        yield values.key(type, value)
+    if type == "domain":
+        yield from (values.key(type, parent) for parent in values.parent_domains(value))
+    elif type in values.ADDRESS_TYPES:
+        yield from (values.key("network", network) for network in networks.holding(value))
 
 
 def present(store: Store, index: str, field: str, candidates: Iterable[str]) -> Iterator[str]:

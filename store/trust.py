@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
-from core.records.indicators import Claim, Indicator
+from core.records.indicators import Claim, Indicator, IocType
+from core.settings import Settings
 from store.client import Store
 from store.indicators import batches
+from store.posted import UNKNOWN_TRUST, account_trust
 
-UNKNOWN_ACCOUNT = 0.3
 ANALYST = 0.9
 EACH_FURTHER_SOURCE = 0.05
 DOUBT = 0.5  # a URL's host, a compromised site or a popular one: most traffic to it is innocent
@@ -37,8 +38,8 @@ class Trust:
     def __init__(self, store: Store, indicators: Iterable[Indicator]) -> None:
         self._default = store.settings.default_trust
         self._sources: dict[str, float] = {}
-        if accounts := sorted({name for one in indicators for name in one.sources if name.startswith("@")}):
-            self._sources = _account_trust(store, accounts)
+        for accounts in batches({name for one in indicators for name in one.sources if name.startswith("@")}):
+            self._sources |= {name.lower(): trust for name, trust in account_trust(store, accounts).items()}
         self._sources |= {name.lower(): trust for name, trust in store.settings.source_trust.items()}
 
     def belief(self, indicator: Indicator, at: datetime | None = None, exact: bool = True) -> Belief | None:
@@ -58,6 +59,18 @@ class Trust:
         further = min(len({belief.source for belief in beliefs}) - 1, 4)
         return Belief(min(best.weight + EACH_FURTHER_SOURCE * further, 1), best.source, best.claim)
 
+    def today(self, indicator: Indicator) -> float:
+        belief = self.belief(indicator, datetime.now(UTC))
+        return round(belief.weight, 2) if belief else 0
+
+    def at_best(self, indicator: Indicator) -> float:
+        """With no regard to age."""
+        belief = self.belief(indicator)
+        return round(belief.weight, 2) if belief else 0
+
+    def of_source(self, source: str) -> float:
+        return self._sources.get(source.lower(), UNKNOWN_TRUST if source.startswith("@") else self._default)
+
     def _weight(self, claim: Claim, at: datetime | None, exact: bool) -> float:
         if (
             not claim.accuses
@@ -65,8 +78,7 @@ class Trust:
             or (at and claim.expires and claim.expires < at)
         ):
             return 0
-        unknown = UNKNOWN_ACCOUNT if claim.source.startswith("@") else self._default
-        weight = self._sources.get(claim.source.lower(), unknown) * _BY_TYPE.get(claim.type, 1)
+        weight = self.of_source(claim.source) * _BY_TYPE.get(claim.type, 1)
         if claim.confidence is not None:
             weight *= 0.4 + 0.006 * claim.confidence
         if claim.derived or (claim.compromised and claim.type != "url"):
@@ -79,6 +91,23 @@ def last_vouched(claim: Claim) -> datetime | None:
     return claim.last_seen or claim.first_seen or claim.loaded
 
 
+def is_current(claim: Claim) -> bool:
+    return not claim.expires or claim.expires > datetime.now(UTC)
+
+
+def stale_days(type: IocType, settings: Settings) -> int:
+    """0 if it never goes stale."""
+    if type in ("ipv4", "ipv6", "network"):
+        return settings.stale_address_days
+    return settings.stale_name_days if type in ("url", "domain", "email") else 0
+
+
+def is_stale(indicator: Indicator, settings: Settings, claims: list[Claim] | None = None) -> bool:
+    days = stale_days(indicator.type, settings)
+    latest = max(filter(None, map(last_vouched, claims or indicator.claims)), default=None)
+    return bool(days and latest and (datetime.now(UTC) - latest).days > days)
+
+
 def _freshness(claim: Claim, at: datetime) -> float:
     """Age is counted up to the alert, not to today, so old incidents keep their rank."""
     if claim.type not in _AGEING:
@@ -88,13 +117,3 @@ def _freshness(claim: Claim, at: datetime) -> float:
         return max(0.5 ** ((claim.first_seen - at).days / (4 * half_life)), _BEFORE_FIRST_SEEN)
     days = (at - (last_vouched(claim) or at)).days
     return max(0.5 ** (max(days, 0) / half_life), least)
-
-
-def _account_trust(store: Store, accounts: list[str]) -> dict[str, float]:
-    """The track records of social accounts."""
-    return {
-        hit["_source"]["source"].lower(): hit["_source"]["trust"]
-        for batch in batches(accounts)
-        for hit in store.scan("accounts", {"terms": {"source": batch}}, _source=["source", "trust"])
-        if "trust" in hit["_source"]
-    }

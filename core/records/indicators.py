@@ -3,6 +3,7 @@ from datetime import datetime
 from typing import Any, ClassVar, Literal, get_args
 
 from core.records.base import Record, Tlp
+from core.records.services import Assessment
 
 IocType = Literal[
     "url", "domain", "ipv4", "ipv6", "network", "email", "md5", "sha1", "sha256", "sha512", "cve"
@@ -76,6 +77,7 @@ class Indicator:
     value: str
     claims: list[Claim] = field(default_factory=list)
     override: Override | None = None
+    assessments: list[Assessment] = field(default_factory=list)  # what outside services answered
     added: datetime
     status: Status = "listed"
     filtered: str | None = None  # why it is held to be harmless

@@ -112,7 +112,7 @@ class Editor:
         indicator.claims = fold(indicator.claims + added)
         summarise(indicator, self._store.settings.own_assets)
         edit.filtered = indicator.filtered
-        return bool(indicator.claims or indicator.override)
+        return bool(indicator.claims or indicator.override or indicator.assessments)
 
     def _change(self, key: str, edit: Edit, old: Indicator, revision: Revision) -> None:
         new = replace(old)

@@ -15,7 +15,7 @@ from indexer.alerts.update import update_analysis
 from store.bulk import BulkWriter
 from store.client import Store
 from store.connection import Json
-from store.indicators import distinct, present
+from store.indicators import distinct, present, stored_networks
 
 Pair = tuple[str, str]  # an indicator's key, and the alert key that it matches
 
@@ -39,8 +39,8 @@ def match_indicators(store: Store, keys: list[str]) -> int:
     wanted = set(keys)
     seen = present(store, "alerts", "iocs", (one for key in keys for one in matching_alert_keys(key)))
     pairs = [(key, one) for one in seen for key in matching_indicator_keys(one) if key in wanted]
-    if networks := [key for key in wanted if key.startswith(_NETWORK)]:
-        pairs += _in_networks(networks, distinct(store, "alerts", "iocs", {"match_all": {}}))
+    if networks := [key.removeprefix(_NETWORK) for key in wanted if key.startswith(_NETWORK)]:
+        pairs += _in_networks(NetworkSet(networks), distinct(store, "alerts", "iocs", {"match_all": {}}))
     _remember(store, pairs)
     return len(pairs)
 
@@ -55,7 +55,7 @@ def match_alerts(store: Store) -> None:
     seen = list(distinct(store, "alerts", "iocs", _unchecked(store)))
     stored = set(present(store, "iocs", "key", {key for one in seen for key in matching_indicator_keys(one)}))
     pairs = [(key, one) for one in seen for key in matching_indicator_keys(one) if key in stored]
-    pairs += _in_networks(distinct(store, "iocs", "key", {"term": {"type": "network"}}), seen)
+    pairs += _in_networks(stored_networks(store), seen)
     _remember(store, pairs)
     store.put("matches", PROGRESS_ID, progress, refresh=False)
 
@@ -77,8 +77,7 @@ def _added(comparison: str, milliseconds: int) -> Json:
     return {"range": {"added": {comparison: milliseconds}}}
 
 
-def _in_networks(network_keys: Iterable[str], alert_keys: Iterable[str]) -> Iterator[Pair]:
-    networks = NetworkSet(key.removeprefix(_NETWORK) for key in network_keys)
+def _in_networks(networks: NetworkSet, alert_keys: Iterable[str]) -> Iterator[Pair]:
     for one in alert_keys:
         if one.startswith(("ipv4:", "ipv6:")):
             yield from ((_NETWORK + network, one) for network in networks.holding(one[5:]))

@@ -44,7 +44,17 @@ def fold(claims: Iterable[Claim]) -> list[Claim]:
     for claim in claims:
         who = claim.source, claim.origin
         folded[who] = merge(folded[who], claim) if who in folded else claim
-    return list(folded.values())
+    if len(folded) == 1:
+        return list(folded.values())
+    return [_as_revised(claim, folded.get((claim.source, None))) for claim in folded.values()]
+
+
+def _as_revised(claim: Claim, listed: Claim | None) -> Claim:
+    """A source can revoke on its own what it once stated inside a report."""
+    if not listed or not listed.revoked or claim.revoked:
+        return claim
+    stated_since = claim.last_seen and listed.last_seen and claim.last_seen > listed.last_seen
+    return claim if stated_since else replace(claim, revoked=True)
 
 
 def summarise(indicator: Indicator, own_assets: tuple[str, ...]) -> None:

@@ -1,0 +1,1 @@
+"""Searching indicators, joining them with alerts and reports, and exporting them."""

@@ -1,0 +1,144 @@
+"""Searching indicators."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from core.records.indicators import IOC_TYPES, STATUSES, Indicator
+from extract.indicators import values
+from search.facets import Facet, TermsFacet, TimeFacet
+from search.iocs.details import IndicatorDetails, indicator_details
+from search.iocs.sightings import of_keys
+from search.query import fields
+from search.query.tree import Term
+from search.searchable import Searchable
+from store.buckets import among
+from store.connection import Json
+from store.indicators import distinct, from_source, read_as
+
+_TYPE_GROUPS = {"ip": list(values.ADDRESS_TYPES), "hash": list(values.HASH_TYPES.values())}
+_RECENT = [{"last_seen": {"order": "desc", "missing": "_last"}}]
+
+
+@dataclass(slots=True, kw_only=True)
+class IndicatorHit(Indicator):
+    """In a list, `claims` is left empty."""
+
+    sightings: int = 0
+
+
+class Search(Searchable):
+    kind = "iocs"
+    index = "iocs"
+    text_fields = ("value", "words")
+    tiebreaker = "key"
+    listed_source: ClassVar[Any] = {"excludes": ["claims", "origins", "kept_by", "hosts", "words"]}
+    sorts: ClassVar[Mapping[str, list[Any]]] = {
+        "relevance": ["_score", *_RECENT],
+        "newest": _RECENT,
+        "oldest": [{"first_seen": {"order": "asc", "missing": "_last"}}],
+        "added": [{"added": "desc"}],
+    }
+    facets: ClassVar[Mapping[str, Facet]] = {
+        "type": TermsFacet("type", "type", len(IOC_TYPES)),
+        "status": TermsFacet("status", "status"),
+        "source": TermsFacet("sources", "source"),
+        "label": TermsFacet("labels", "label"),
+        "tlp": TermsFacet("tlp", "tlp"),
+        "last_seen": TimeFacet("last_seen", "last_seen", finest="day"),
+    }
+    csv_columns = (
+        *("id", "kind", "type", "value", "status", "filtered", "conflict"),
+        *("sources", "labels", "first_seen", "last_seen", "tlp"),
+    )
+    origin_field = "kept_by"  # `report:ID` leaves out what was filtered
+
+    def fields(self) -> Mapping[str, fields.FieldClause]:
+        return {
+            "type": _type_clause,
+            "status": _status_clause,
+            "value": _value_clause,
+            "source": fields.keyword("sources"),
+            "label": fields.keyword("labels"),
+            "tlp": fields.keyword("tlp"),
+            "ip": fields.address("address"),
+            "report": fields.exact(self.origin_field),
+            "post": fields.exact(self.origin_field),
+            "id": fields.exact("_id"),
+            "confirmed": fields.keyword("posted.confirmed_by"),
+            "early": fields.keyword("posted.early"),
+            "seen": self._seen_clause,
+            "first_seen": fields.time("first_seen"),
+            "last_seen": fields.time("last_seen"),
+            "time": fields.time("last_seen"),
+            "added": fields.time("added"),
+        }
+
+    def query(self, text: str) -> Json:
+        # What was filtered comes last, and a bare override is no result at all.
+        ranked = {"positive": super().query(text), "negative": {"term": {"status": "filtered"}}}
+        return {"bool": {"must": {"boosting": ranked | {"negative_boost": 0.01}}, "filter": _IS_CLAIMED}}
+
+    def text_clause(self, term: Term) -> Json:
+        """A pasted value finds itself first, then the URLs on it and the names or addresses within it."""
+        if not (found := values.normalise(term.value)):
+            return super().text_clause(term)
+        type, value = found
+        related = [{"constant_score": {"filter": {"term": {"key": values.key(*found)}}, "boost": 100}}]
+        if type == "domain":
+            related.append({"constant_score": {"filter": {"term": {"hosts": values.ascii_host(value)}}}})
+        elif type in ("ipv4", "ipv6", "network"):
+            related.append({"constant_score": {"filter": {"term": {"address": value}}}})
+        return fields.any_of(related)
+
+    def records(self, hits: list[Json], full: bool) -> list[Any]:
+        if full:
+            return [from_source(hit["_id"], hit["_source"]) for hit in hits]
+        found = of_keys(self.store, (hit["_source"]["key"] for hit in hits)).sightings
+        counts = {sighting.id: sighting.count for sighting in found}
+        return [
+            read_as(IndicatorHit, hit["_id"], hit["_source"] | {"sightings": counts.get(hit["_id"], 0)})
+            for hit in hits
+        ]
+
+    def summary(self, record: IndicatorHit) -> dict[str, object]:
+        return {
+            "ID": record.id,
+            "Type": record.type,
+            "Value": values.defang(record.value),
+            "Status": f"filtered: {record.filtered}" if record.filtered else record.status,
+            "Last seen": record.last_seen and record.last_seen.date(),
+            "Alerts": record.sightings,
+            "Sources": ", ".join(record.sources[:3]),
+        }
+
+    def show(self, id: str) -> IndicatorDetails:
+        return indicator_details(self.store, id)
+
+    def _seen_clause(self, term: Term) -> Json:
+        wanted = {"yes": True, "true": True, "no": False, "false": False}.get(term.value.lower())
+        if wanted is None:
+            raise fields.mistake(term, "yes or no")
+        seen = among("key", distinct(self.store, "matches", "indicator", {"match_all": {}}))
+        return seen if wanted else {"bool": {"must_not": seen}}
+
+
+_IS_CLAIMED = {"exists": {"field": "key"}}
+
+
+def _type_clause(term: Term) -> Json:
+    name = term.value.lower()
+    if name not in IOC_TYPES and name not in _TYPE_GROUPS:
+        raise fields.mistake(term, f"one of {', '.join([*IOC_TYPES, *_TYPE_GROUPS])}")
+    return {"terms": {"type": _TYPE_GROUPS.get(name, [name])}}
+
+
+def _status_clause(term: Term) -> Json:
+    if term.value.lower() not in STATUSES:
+        raise fields.mistake(term, f"one of {', '.join(STATUSES)}")
+    return {"term": {"status": term.value.lower()}}
+
+
+def _value_clause(term: Term) -> Json:
+    found = values.normalise(term.value) or values.normalise(term.value, "domain")
+    return {"term": {"key": values.key(*found)}} if found else {"match_none": {}}

@@ -1,0 +1,117 @@
+"""What is known here about values that someone has in hand. No outside service is asked."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from core.errors import TooLarge
+from core.records.indicators import Indicator, IocType, Status
+from core.records.services import Assessment
+from extract.indicators import benign, values
+from extract.indicators.listing import Extracted, list_indicators
+from search.iocs.mentions import report_ids
+from search.iocs.sightings import Searched, of_keys
+from search.query.writing import clause
+from store.client import Store
+from store.indicators import covering, load
+
+MOST_VALUES = 100_000
+
+
+@dataclass(slots=True)
+class Cover:
+    id: str
+    type: IocType
+    value: str
+
+
+@dataclass(slots=True)
+class Known:
+    type: IocType | None  # None if the value is no indicator
+    value: str
+    known: bool = False
+    id: str | None = None
+    status: Status | None = None
+    filtered: str | None = None
+    sources: list[str] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)
+    assessments: list[Assessment] = field(default_factory=list)
+    reports: int = 0
+    sightings: int = 0
+    query: str | None = None  # finds those alerts
+    covered_by: list[Cover] = field(default_factory=list)  # a stored parent domain, network or host
+
+
+@dataclass
+class Lookup:
+    results: list[Known]
+    searched: Searched
+
+
+@dataclass
+class Checked:
+    results: list[Known]
+    filtered: list[Known]
+    searched: Searched
+
+
+def lookup(store: Store, written: Iterable[str]) -> Lookup:
+    written = list(written)
+    if len(written) > MOST_VALUES:
+        raise TooLarge(f"At most {MOST_VALUES:,} values can be looked up at once.")
+    parsed = [_parse(value) for value in written]
+    keys = list(dict.fromkeys(values.key(*found) for found in parsed if found))
+    stored, covers, seen = load(store, keys), covering(store, keys), of_keys(store, keys)
+    counts = {sighting.id: sighting.count for sighting in seen.sightings}
+    results = []
+    for value, found in zip(written, parsed, strict=True):
+        if not found:
+            results.append(Known(None, value))
+            continue
+        key = values.key(*found)
+        known = _known(stored[key]) if key in stored else _unknown(store, found)
+        known.value, known.query = found[1], clause("ioc", found[1])
+        known.sightings = counts.get(values.indicator_id(key), 0)
+        known.covered_by = [Cover(one.id, one.type, one.value) for one in covers[key] if not one.filtered]
+        results.append(known)
+    return Lookup(results, seen.searched)
+
+
+def check_text(store: Store, text: str) -> Checked:
+    """Every indicator in a text: those in the alerts first, then those that some source names."""
+    extracted = list_indicators(text, own=store.settings.own_assets)
+    found = lookup(store, (one.value for one in extracted.iocs + extracted.filtered))
+    return Checked(*_split(extracted, found.results), found.searched)
+
+
+def _split(extracted: Extracted, results: list[Known]) -> tuple[list[Known], list[Known]]:
+    for known, one in zip(results[len(extracted.iocs) :], extracted.filtered, strict=True):
+        if known.status not in ("listed", "review"):
+            known.filtered = known.filtered or one.reason
+    kept = [known for known in results if not known.filtered]
+    kept.sort(key=lambda one: (not one.sightings, not one.known and not one.covered_by))
+    return kept, [known for known in results if known.filtered]
+
+
+def _parse(value: str) -> values.Indicator | None:
+    host, _, port = value.strip().rpartition(":")
+    with_port = values.normalise(host) if port.isdigit() else None
+    return values.normalise(value) or with_port or values.normalise(value, "domain")
+
+
+def _known(indicator: Indicator) -> Known:
+    return Known(
+        indicator.type,
+        indicator.value,
+        known=True,
+        id=indicator.id,
+        status=indicator.status,
+        filtered=indicator.filtered,
+        sources=indicator.sources,
+        labels=indicator.labels,
+        assessments=indicator.assessments,
+        reports=len(report_ids(indicator)),
+    )
+
+
+def _unknown(store: Store, found: values.Indicator) -> Known:
+    return Known(*found, filtered=benign.benign_reason(*found, store.settings.own_assets))

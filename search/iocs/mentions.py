@@ -1,0 +1,37 @@
+"""The reports that an indicator or an alert leads to."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from core.records.indicators import Indicator
+from extract.indicators.values import defang
+from store.client import Store
+
+
+@dataclass(slots=True)
+class Mention:
+    id: str
+    title: str
+    published: str | None
+    source: str | None
+    because: list[str] = field(default_factory=list)  # the defanged values that it names
+
+
+def report_ids(indicator: Indicator) -> list[str]:
+    return [claim.origin for claim in indicator.claims if claim.origin and claim.origin.startswith("r-")]
+
+
+def mentions(store: Store, indicators: Iterable[Indicator], most: int) -> list[Mention]:
+    """Those that name the most of these indicators first, then the latest."""
+    named: dict[str, list[str]] = {}
+    latest: dict[str, float] = {}
+    for indicator in indicators:
+        for claim in indicator.claims:
+            if claim.origin and claim.origin.startswith("r-"):
+                named.setdefault(claim.origin, []).append(defang(indicator.value))
+                latest[claim.origin] = claim.last_seen.timestamp() if claim.last_seen else 0
+    best = sorted(named, key=lambda id: (-len(named[id]), -latest[id], id))[:most]
+    return [
+        Mention(id, report.get("title", ""), report.get("published"), report.get("source"), named[id])
+        for id, report in store.get_many("reports", best, _source_includes="title,published,source").items()
+    ]

@@ -1,0 +1,157 @@
+"""Where indicators have been seen in the stored alerts."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from ipaddress import IPv4Network, ip_network
+from typing import TypedDict
+
+from core.errors import NotFound
+from core.records.indicators import IocType
+from extract.indicators import values
+from extract.indicators.alerts import matching_alert_keys
+from search.query.fields import any_of, mistake, time_bounds
+from search.query.tree import Term
+from search.query.writing import clause, narrow
+from store.buckets import among
+from store.client import Store
+from store.connection import Json
+from store.indicators import batches, distinct, load, present
+
+FILTERS_PER_SEARCH = 200
+
+# The first and last alert that was searched; None if there were no dated alerts.
+Searched = TypedDict("Searched", {"from": datetime | None, "to": datetime | None, "alerts": int})
+
+_SPAN = {"first": {"min": {"field": "timestamp"}}, "last": {"max": {"field": "timestamp"}}}
+
+
+@dataclass(slots=True)
+class Sighting:
+    id: str
+    type: IocType
+    value: str
+    count: int
+    first_seen: datetime | None
+    last_seen: datetime | None
+    hosts: list[str]  # the three assets that saw it most
+    query: str  # finds those alerts
+
+
+@dataclass
+class Sightings:
+    sightings: list[Sighting]
+    searched: Searched
+    checked: int  # how many indicators were looked for
+
+
+def alert_query(type: IocType, value: str) -> Json:
+    """The alerts that hold a value, a name under it, or an address in it."""
+    if type != "network":
+        return {"terms": {"iocs": matching_alert_keys(values.key(type, value))}}
+    network = ip_network(value)
+    if not isinstance(network, IPv4Network):
+        return any_of([{"term": {field: value}} for field in ("src_ip", "dst_ip")])
+    # On the keys and not the address fields, so that an address in a log line counts too.
+    ranges = zip(network.network_address.packed, network.broadcast_address.packed, strict=True)
+    octets = (str(low) if low == high else f"<{low}-{high}>" if low else _up_to(high) for low, high in ranges)
+    return {"regexp": {"iocs": {"value": "ipv4:" + r"\.".join(octets), "flags": "INTERVAL"}}}
+
+
+def _up_to(high: int) -> str:
+    # An interval whose ends are equally long is zero-padded, which these never need.
+    return "[0-9]+" if high == 255 else f"<0-{high}>"
+
+
+def alert_clause(term: Term) -> Json:
+    """What `ioc:VALUE` means in a search of alerts."""
+    if found := values.normalise(term.value) or values.normalise(term.value, "domain"):
+        return alert_query(*found)
+    raise mistake(term, "an address, network, domain, URL, e-mail address, hash or CVE")
+
+
+def report_clause(store: Store, id: str) -> Json:
+    """What `report:ID` means in a search of alerts."""
+    keys = list(_report_keys(store, id))
+    networks = [alert_query(*values.split_key(key)) for key in keys if key.startswith("network:")]
+    return any_of([among("iocs", (one for key in keys for one in matching_alert_keys(key))), *networks])
+
+
+def of_record(store: Store, id: str, since: str | None = None) -> Sightings:
+    """The sightings of an indicator, or of the indicators of a report or a post."""
+    index = {"i-": "iocs", "r-": "reports", "p-": "posts"}.get(id[:2])
+    source = store.get(index, id, _source_includes="key") if index else None
+    if source is None or (index == "iocs" and "key" not in source):
+        raise NotFound(f"No report, post or indicator has the ID {id}.")
+    return of_keys(store, [source["key"]] if index == "iocs" else _report_keys(store, id), since)
+
+
+def of_reports(store: Store, query: Json, since: str | None = None) -> Sightings:
+    """The sightings of the indicators of all reports that match, such as those with a label."""
+    found = of_keys(store, distinct(store, "reports", "iocs", query), since)
+    stored = load(store, (values.key(one.type, one.value) for one in found.sightings))
+    harmless = {indicator.id for indicator in stored.values() if indicator.filtered}
+    found.sightings = [one for one in found.sightings if one.id not in harmless]
+    return found
+
+
+def of_keys(store: Store, keys: Iterable[str], since: str | None = None) -> Sightings:
+    keys = list(keys)
+    period, narrowing = _period(since)
+    reply = store.search("alerts", {"size": 0, "query": period, "track_total_hits": True, "aggs": _SPAN})
+    first, last = _span(reply["aggregations"])
+    searched: Searched = {"from": first, "to": last, "alerts": reply["hits"]["total"]["value"]}
+    sightings = []
+    for batch in batches(_worth_counting(store, keys) if searched["alerts"] else (), FILTERS_PER_SEARCH):
+        sightings += _counted(store, batch, period, narrowing)
+    sightings.sort(key=lambda one: (-one.last_seen.timestamp() if one.last_seen else 0, one.value))
+    return Sightings(sightings, searched, len(keys))
+
+
+def _report_keys(store: Store, id: str) -> Iterable[str]:
+    return distinct(store, "iocs", "key", {"term": {"kept_by": id}})
+
+
+def _period(since: str | None) -> tuple[Json, str]:
+    if not since:
+        return {"match_all": {}}, ""
+    start = ">=" + (f"now-{since}" if re.fullmatch(r"\d+[smhdwMy]", since) else since.replace(" ", "T"))
+    bounds = time_bounds(Term(start, 0, field="since"))
+    return {"range": {"timestamp": bounds | {"format": "epoch_millis"}}}, f"time:{start}"
+
+
+def _worth_counting(store: Store, keys: list[str]) -> list[str]:
+    seen = set(present(store, "alerts", "iocs", (one for key in keys for one in matching_alert_keys(key))))
+    return [
+        key for key in keys if key.startswith("network:") or not seen.isdisjoint(matching_alert_keys(key))
+    ]
+
+
+def _counted(store: Store, keys: list[str], period: Json, narrowing: str) -> list[Sighting]:
+    filters = [alert_query(*values.split_key(key)) for key in keys]
+    details = _SPAN | {"hosts": {"terms": {"field": "asset", "size": 3}}}
+    body = {
+        "size": 0,
+        "query": {"bool": {"filter": [period, any_of(filters)]}},
+        "aggs": {"each": {"filters": {"filters": filters}, "aggs": details}},
+    }
+    sightings = []
+    for key, bucket in zip(
+        keys, store.search("alerts", body)["aggregations"]["each"]["buckets"], strict=True
+    ):
+        if count := bucket["doc_count"]:
+            type, value = values.split_key(key)
+            hosts = [host["key"] for host in bucket["hosts"]["buckets"]]
+            query = narrow(clause("ioc", value), narrowing)
+            sightings.append(
+                Sighting(values.indicator_id(key), type, value, count, *_span(bucket), hosts, query)
+            )
+    return sightings
+
+
+def _span(aggregations: Json) -> tuple[datetime | None, datetime | None]:
+    first, last = aggregations["first"]["value"], aggregations["last"]["value"]
+    if first is None:
+        return None, None
+    return datetime.fromtimestamp(first / 1000, UTC), datetime.fromtimestamp(last / 1000, UTC)
