@@ -1,0 +1,106 @@
+"""From a flow's numbers to an alert, whichever tool measured them."""
+
+from functools import lru_cache
+from math import nan
+
+from core.errors import BadInput
+from core.records.alerts import Alert
+from core.records.flows import CATEGORIES, PROTOCOL_NAMES, SERVICE_PORTS, protocol_name, shape_of
+from indexer.readers.alerts import values as clean
+
+Features = dict[str, float]
+
+LARGEST = 1e15  # above this is an overflow, or infinity
+PADDING_BYTES = 6  # older CICFlowMeter counts the padding of a short Ethernet frame as payload
+PROBE_PACKETS = 3
+BULK_BYTES = 1_000_000
+PROTOCOLS_WITH_PORTS = (6, 17, 132)
+
+_PROTOCOL_NUMBERS = {name.lower(): number for number, name in PROTOCOL_NAMES.items()} | {"ipv6-icmp": 58}
+
+
+def flow_as_alert(
+    original: str,
+    numbers: Features,
+    timestamp: int | None,
+    source: tuple[object, object],
+    target: tuple[object, object],
+    protocol: object,
+    header_bytes: int = PADDING_BYTES,
+) -> Alert:
+    """`source` and `target` are an address and a port. `header_bytes` is what an empty packet counts for."""
+    # Infinity, NaN, -1 and negative durations all stand for "no value".
+    features = {name: value for name, value in numbers.items() if 0 <= value < LARGEST}
+    if not features:
+        raise BadInput("The flow has no duration, packet count or size.")
+    protocol_text, number = _protocol(str(protocol))
+    alert = Alert(original, "", timestamp, protocol=protocol_text)
+    alert.src_ip, alert.dst_ip = clean.address(source[0]), clean.address(target[0])
+    if number is None or number in PROTOCOLS_WITH_PORTS:  # for ICMP, Zeek puts type and code there
+        alert.src_port, alert.dst_port = clean.port(source[1]), clean.port(target[1])
+    for name, category in zip(CATEGORIES, (number, alert.dst_port), strict=True):
+        if category is not None:
+            features[name] = category
+    probe = is_probe(features, header_bytes)
+    alert.description = _describe(features, probe)
+    alert.flow = {**features, "shape": shape_of(features, probe)}
+    return alert
+
+
+def is_probe(features: Features, header_bytes: int = PADDING_BYTES) -> bool:
+    packets = features.get("packets_out", 1)
+    return packets <= PROBE_PACKETS and features.get("bytes_out", nan) <= header_bytes * packets
+
+
+def from_totals(
+    duration: float, packets_out: float, packets_in: float, bytes_out: float, bytes_in: float
+) -> Features:
+    """The totals, and the features that follow from them."""
+    packets = packets_out + packets_in
+    return {
+        "duration": duration,
+        "packets_out": packets_out,
+        "packets_in": packets_in,
+        "bytes_out": bytes_out,
+        "bytes_in": bytes_in,
+        "gap": _ratio(duration, packets - 1),
+        "packet_size": _ratio(bytes_out + bytes_in, packets),
+        "segment_size_out": _ratio(bytes_out, packets_out),
+        "rate_out": _ratio(packets_out, duration),
+        "rate_in": _ratio(packets_in, duration),
+    }
+
+
+def number(value: object, field: str) -> float:
+    """NaN where there is no value."""
+    text = clean.text(value)
+    try:
+        return nan if text is None else float(text)
+    except ValueError:
+        raise BadInput(f'"{text and text[:40]}" in "{field}" is not a number.') from None
+
+
+def _ratio(amount: float, per: float) -> float:
+    return amount / per if per > 0 else nan
+
+
+@lru_cache(maxsize=1024)
+def _protocol(value: str) -> tuple[str | None, int | None]:
+    name, given = clean.protocol(value), clean.port(value)
+    return name, given if given is not None and given < 256 else _PROTOCOL_NUMBERS.get(name or "")
+
+
+def _describe(features: Features, probe: bool) -> str:
+    """Coarse on purpose: the queue groups by this text, so a scan must not have one for each port."""
+    words = protocol_name(features["protocol"]) if "protocol" in features else "Network"
+    if probe:
+        return f"{words} probe with no data"
+    words += " flow"
+    if (port := features.get("port")) is not None:
+        words += f" to port {port:.0f}" if port < 1024 or port in SERVICE_PORTS else " to a high port"
+    if features.get("packets_in") == 0:
+        words += ", unanswered"
+    for name, direction in (("bytes_out", "out"), ("bytes_in", "back")):
+        if features.get(name, 0) > BULK_BYTES:
+            words += f", over 1 MB {direction}"
+    return words

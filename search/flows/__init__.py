@@ -1,0 +1,1 @@
+"""Reading flow clusters."""
