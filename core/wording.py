@@ -1,4 +1,4 @@
-"""Numbers as they are said."""
+"""Numbers and phrases for messages."""
 
 
 def counted(number: int, noun: str) -> str:
@@ -11,3 +11,9 @@ def duration(milliseconds: int) -> str:
         if seconds >= 2 * length:
             return counted(round(seconds / length), unit)
     return counted(max(round(seconds), 1), "second")
+
+
+def shortened(sentence: str, characters: int) -> str:
+    """On one line, and without its full stop."""
+    text = " ".join(sentence.split()).rstrip(".")
+    return text if len(text) <= characters else f"{text[: characters - 1]}…"

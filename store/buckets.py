@@ -10,16 +10,21 @@ MAX_TERMS = 65_536
 
 
 def all_buckets(
-    store: Store, index: str, sources: Json, query: Json | None = None, aggs: Json | None = None
+    store: Store,
+    index: str,
+    sources: Json,
+    query: Json | None = None,
+    aggs: Json | None = None,
+    page: int = PAGE,
 ) -> Iterator[Json]:
     """Every bucket of a composite aggregation, in the order of its keys."""
-    composite = {"size": PAGE, "sources": [{name: source} for name, source in sources.items()]}
+    composite = {"size": page, "sources": [{name: source} for name, source in sources.items()]}
     while True:
-        page = {"composite": composite, "aggs": aggs or {}}
-        body = {"size": 0, "query": query or {"match_all": {}}, "aggs": {"page": page}}
+        paged = {"composite": composite, "aggs": aggs or {}}
+        body = {"size": 0, "query": query or {"match_all": {}}, "aggs": {"page": paged}}
         found = store.search(index, body, request_cache=False)["aggregations"]["page"]
         yield from found["buckets"]
-        if len(found["buckets"]) < PAGE:
+        if len(found["buckets"]) < page:
             return
         composite["after"] = found["after_key"]
 

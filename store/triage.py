@@ -44,7 +44,20 @@ def profiles_named(store: Store, ids: Iterable[str]) -> dict[str, Profile]:
     return read_profiles(store, among("id", set(ids)))
 
 
+def read_verdict(store: Store, id: str) -> Verdict:
+    source = store.get("verdicts", id)
+    if source is None:
+        raise NotFound(f"There is no verdict {id}. `threatsift verdicts` lists them.")
+    return msgspec.convert(source, Verdict)
+
+
 def read_verdicts(store: Store, *filters: Json) -> list[Verdict]:
     """Oldest first."""
     hits = store.scan("verdicts", {"bool": {"filter": list(filters)}})
     return sorted((msgspec.convert(hit["_source"], Verdict) for hit in hits), key=lambda verdict: verdict.at)
+
+
+def verdicts_near(store: Store, incidents: Iterable[Incident]) -> list[Verdict]:
+    """Those about the same rules on the same hosts, at any time."""
+    series = {burst.series for incident in incidents for burst in incident.bursts}
+    return read_verdicts(store, among("series", series))

@@ -1,6 +1,7 @@
 """What the `triage` and `verdicts` indices hold. Times are milliseconds since 1970."""
 
 import time
+from collections import defaultdict
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -115,6 +116,14 @@ class Verdict(Struct):
     spans: list[Span]
     until: int | None = None
     undone_by: str | None = None
+
+    def concerns(self, incident: Incident) -> bool:
+        bursts = defaultdict(list)
+        for burst in incident.bursts:
+            bursts[burst.series].append(burst)
+        if not self.spans:
+            return not bursts.keys().isdisjoint(self.series)
+        return any(span.overlaps(burst) for span in self.spans for burst in bursts[span.series])
 
 
 def now() -> int:

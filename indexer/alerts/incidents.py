@@ -7,9 +7,11 @@ import pandas as pd
 
 from core.records.cells import FLOW_PREFIX
 from indexer.alerts.bursts import DAY, HOUR, MINUTE, chains
+from indexer.alerts.ranking import TRUSTED
 
 EPISODE_GAP = 15 * MINUTE
 EPISODE_HOLD = HOUR  # a burst that drones on for days must not swallow all else on its asset
+BEACON_HOLD = 6 * HOUR  # repeated contact with a known-bad address is one incident
 WAVE_GAP = 5 * MINUTE
 WAVE_BURSTS = 4
 VERY_UNUSUAL = 0.7
@@ -46,8 +48,9 @@ def fold_incidents(bursts: pd.DataFrame, known: Collection[str]) -> pd.DataFrame
 
 def _episodes(bursts: pd.DataFrame) -> pd.Series:
     held = np.minimum(bursts["last"], bursts["first"] + EPISODE_HOLD)
+    held = held.where(bursts["evidence"] < TRUSTED, bursts["last"] + BEACON_HOLD)
     is_flow = bursts["profile"].str.startswith(FLOW_PREFIX)  # a flood changes its look as the target fails
-    return chains(bursts["asset"], bursts["first"], bursts["last"].where(is_flow, held), EPISODE_GAP)
+    return chains(bursts["asset"], bursts["first"], held.clip(lower=bursts["last"] * is_flow), EPISODE_GAP)
 
 
 def _waves(bursts: pd.DataFrame, episodes: pd.Series) -> pd.Series:
@@ -73,7 +76,7 @@ def _most_telling_first(bursts: pd.DataFrame) -> pd.DataFrame:
     incident = pd.factorize(bursts["anchor"])[0]
     rule = pd.factorize(bursts["description"])[0]
     first, last = bursts["first"].to_numpy(), bursts["last"].to_numpy()
-    worth = (bursts["score"] + 10 * bursts["evidence"]).to_numpy(copy=True)
+    worth = (bursts["score"] + 10 * bursts["evidence"] ** 2).to_numpy(copy=True)
     worth[bursts["routine"]] /= 100
     place = np.full(len(bursts), LEADING)
     for turn in range(LEADING):

@@ -12,9 +12,10 @@ from core.records.base import digest
 from core.records.evidence import Evidence
 from core.records.triage import INCIDENT_PREFIX, Burst, Incident, Profile, State
 from indexer.alerts.reasons import reasons, title
-from indexer.alerts.standing import judgement_of
+from indexer.alerts.standing import Judgement
 from store.bulk import BulkWriter
 from store.client import Store
+from store.triage import verdicts_near
 
 # What an incident's page depends on, apart from its evidence.
 TELLING = [*Burst.__struct_fields__, "shape", "rare", "weight", "earlier_here", "other_here", "hours_before"]
@@ -74,7 +75,7 @@ def _incidents(bursts: pd.DataFrame, evidence: Sequence[Evidence]) -> Iterator[I
     for id, group in groupby(bursts.itertuples(index=False), attrgetter("id")):
         rows = list(group)
         members = [Burst(*stored_fields(row)) for row in rows]
-        matched = (burst for burst in members if burst.insistent)
+        matched = (burst for burst, row in zip(members, rows, strict=True) if row.evidence)
         found = [item for burst in matched for cell in burst.cells for item in by_cell.get(cell, ())]
         found.sort(key=attrgetter("weight", "reason"), reverse=True)
         yield Incident(
@@ -94,7 +95,7 @@ def _incidents(bursts: pd.DataFrame, evidence: Sequence[Evidence]) -> Iterator[I
 
 
 def _write_incidents(store: Store, writer: BulkWriter, incidents: list[Incident]) -> None:
-    judgement = judgement_of(store, incidents)
+    judgement = Judgement(verdicts_near(store, incidents))
     for incident in incidents:
         incident.state = judgement.state(incident.bursts)
         keys = {

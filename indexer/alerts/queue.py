@@ -19,6 +19,7 @@ from indexer.alerts.ranking import rank_bursts
 from indexer.alerts.saved import Checkpoint, load_checkpoint, save_alert_model, save_checkpoint
 from indexer.alerts.standing import restate
 from indexer.alerts.tally import tally_cells
+from indexer.intel.evidence import evidence as find_evidence
 from store.client import Store
 from store.leases import lease
 from store.rebuild import rebuild
@@ -44,7 +45,7 @@ def build_queue(store: Store, refit: bool) -> Queue:
         checkpoint = _with_verdicts_applied(store, load_checkpoint(store))
         cells = tally_cells(store, Checkpoint().cells if refit else checkpoint.cells)
         profiles, model, checkpoint = score_profiles(store, replace(checkpoint, cells=cells), refit)
-        evidence: list[Evidence] = []
+        evidence = list(find_evidence(store))
         stored = stored_fingerprints(store)
         anchors = [id.removeprefix(INCIDENT_PREFIX) for id in stored]
         bursts = rank_cells(cells, profiles, evidence, {}, anchors)

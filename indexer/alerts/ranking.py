@@ -29,6 +29,7 @@ FLOOD = 10_000  # times the usual size, at which volume counts in full
 SURGE = 40  # times the usual size, at which a burst is never routine
 SCALE = 2.3  # the score that gives priority 63
 EVIDENCE_PRIORITY = 95
+TRUSTED = 0.3  # weaker evidence adds to the priority, and changes nothing else
 
 
 def rank_bursts(bursts: pd.DataFrame) -> pd.DataFrame:
@@ -43,7 +44,7 @@ def rank_bursts(bursts: pd.DataFrame) -> pd.DataFrame:
         + UNPATTERNED * bursts["rare"] / bursts["count"]
     )
     score = (own * (1 + COMPANY * bursts["company"]) + UNREST * bursts["unrest"]) * bursts["weight"]
-    harmless = np.exp(-((score / SCALE) ** 2)) * (1 - EVIDENCE_PRIORITY / 100 * np.sqrt(bursts["evidence"]))
+    harmless = np.exp(-((score / SCALE) ** 2)) * (1 - EVIDENCE_PRIORITY / 100 * bursts["evidence"] ** 0.7)
     return bursts.assign(score=score, priority=100 * (1 - harmless))
 
 
@@ -59,7 +60,7 @@ def _with_oddness(bursts: pd.DataFrame) -> pd.DataFrame:
     settled = 1 - np.exp(-(bursts["hours_before"] + 1) / min(WARM_UP_HOURS, hours / 4))  # at first all is new
     doubt = 0.6 * max(0, 1 - hours / 24)  # with under a day to go by, anything may be unusual
     volume = (np.log(bursts["count"] / bursts["usual_count"].fillna(1)) / np.log(FLOOD)).clip(0, 1)
-    insistent = (bursts["evidence"] > 0) | (bursts["count"] >= SURGE * bursts["usual_count"])
+    insistent = (bursts["evidence"] >= TRUSTED) | (bursts["count"] >= SURGE * bursts["usual_count"])
     common = bursts["other_here"] >= max(6, 1.1 * np.sqrt(hours))
     return bursts.assign(
         unusual=doubt + (1 - doubt) * (2 * novelty + rarity) / 3 * settled,

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from core.records.evidence import Evidence
-from core.wording import counted, duration
+from core.wording import counted, duration, shortened
 from indexer.alerts.bursts import HOUR, MINUTE
 from indexer.alerts.ranking import COMPANY_WINDOW, WARM_UP_HOURS
 
@@ -26,7 +26,7 @@ def title(bursts: Sequence[RankedBurst]) -> str:
 
 def reasons(bursts: Sequence[RankedBurst], evidence: Sequence[Evidence]) -> list[str]:
     lead = max(bursts, key=lambda burst: burst.priority)
-    matches = list(dict.fromkeys(item.reason for item in evidence))
+    matches = list(dict.fromkeys(f"{item.reason.rstrip('.')}." for item in evidence))
     if (more := len(matches) - SHOWN_EVIDENCE) > 0:
         matches[SHOWN_EVIDENCE:] = [f"It also matches {counted(more, 'other indicator')}."]
     return [*matches, *_extent(bursts), _history(lead), *_context(lead, bursts), *_weight(lead, bursts)]
@@ -90,5 +90,4 @@ def _asset(burst: RankedBurst) -> str:
 
 
 def _rule(burst: RankedBurst) -> str:
-    text = " ".join(burst.description.split()).rstrip(".")
-    return text if len(text) <= TITLE_CHARACTERS else f"{text[: TITLE_CHARACTERS - 1]}…"
+    return shortened(burst.description, TITLE_CHARACTERS)

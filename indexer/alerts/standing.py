@@ -10,7 +10,7 @@ from core.wording import counted
 from store.buckets import among
 from store.bulk import BulkWriter
 from store.client import Store
-from store.triage import read_incidents, read_verdicts
+from store.triage import read_incidents, verdicts_near
 
 CLOSING = ("acknowledged", "false_positive")
 
@@ -75,11 +75,6 @@ def _said(verdict: Verdict) -> str:
     return verdict.action.replace("_", " ")
 
 
-def judgement_of(store: Store, incidents: Iterable[Incident], *proposed: Verdict) -> Judgement:
-    series = {burst.series for incident in incidents for burst in incident.bursts}
-    return Judgement([*read_verdicts(store, among("series", series)), *proposed])
-
-
 def incidents_touched(store: Store, verdicts: Sequence[Verdict]) -> list[Incident]:
     filters = [among("series", {series for verdict in verdicts for series in verdict.series})]
     if all(verdict.spans for verdict in verdicts):
@@ -92,7 +87,7 @@ def incidents_touched(store: Store, verdicts: Sequence[Verdict]) -> list[Inciden
 def restate(store: Store, verdicts: Sequence[Verdict]) -> None:
     """Bring the queue in line with verdicts that were given or undone. The caller holds the queue's lease."""
     incidents = incidents_touched(store, verdicts)
-    judgement = judgement_of(store, incidents)
+    judgement = Judgement(verdicts_near(store, incidents))
     with BulkWriter(store, "triage") as writer:
         for incident in incidents:
             if (state := judgement.state(incident.bursts)) != incident.state:

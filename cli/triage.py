@@ -1,0 +1,173 @@
+"""Working the queue: triage, incident, verdict, mute, verdicts, undo and dashboard."""
+
+import getpass
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cli.context import TAKES_QUERY, connect, query_argument
+from cli.output import emit, json_option, say, table
+from core.wording import counted
+
+if TYPE_CHECKING:
+    from search.triage.dashboard import Dashboard
+    from search.triage.results import IncidentView, Queue, VerdictView
+    from workspace.verdicts import Mute
+
+STATUSES = click.Choice(["open", "escalated", "acknowledged", "false_positive", "muted"])
+note_option = click.option("--note", default="", help="Kept with it, for your colleagues.")
+
+
+@click.command(context_settings=TAKES_QUERY)
+@query_argument
+@click.option("--size", type=click.IntRange(0), default=20, show_default=True, help="Incidents to list.")
+@click.option("--offset", type=click.IntRange(0), default=0, help="Incidents to skip.")
+@click.option("--status", "statuses", type=STATUSES, multiple=True, help="Only these. May be repeated.")
+@click.option("--sort", type=click.Choice(["priority", "recent"]), default="priority", show_default=True)
+@json_option
+def triage(query: str, size: int, offset: int, statuses: Any, sort: Any) -> None:
+    """List incidents, those that need attention first. A query keeps those with an alert that fits."""
+    from search.triage.queue import queue
+
+    def render(found: "Queue") -> None:
+        for item in found.incidents:
+            _say_incident(item)
+            say()
+        say(f"{len(found.incidents):,} of {counted(found.total, 'incident')}.")
+        if found.unranked:
+            say(f"{counted(found.unranked, 'alert')} not ranked yet: run `threatsift analyze alerts`.", True)
+
+    emit(queue(connect(), query, size, offset, statuses, sort), render)
+
+
+@click.command()
+@click.argument("id")
+@json_option
+def incident(id: str) -> None:
+    """Print an incident's reasons, bursts and verdicts."""
+    from search.triage.queue import get_incident
+
+    def render(found: "IncidentView") -> None:
+        _say_incident(found)
+        say()
+        columns = "id", "priority", "first_seen", "count", "host", "description"
+        table(
+            [
+                {name.replace("_", " ").capitalize(): getattr(b, name) for name in columns}
+                for b in found.bursts
+            ]
+        )
+        if found.verdicts:
+            say()
+            _say_verdicts(found.verdicts)
+
+    emit(get_incident(connect(), id), render)
+
+
+@click.command()
+@click.argument("id")
+@click.argument("status")
+@note_option
+@json_option
+def verdict(id: str, status: str, note: str) -> None:
+    """Judge an incident. STATUS is acknowledged, escalated, false_positive, open, or note to keep it."""
+    from workspace.verdicts import give_verdict
+
+    def render(judged: "IncidentView") -> None:
+        say(f"{judged.title}: {judged.status}. To take it back: threatsift undo {judged.verdicts[0].id}")
+
+    emit(give_verdict(connect(), id, status, getpass.getuser(), note), render)
+
+
+@click.command("mute")
+@click.argument("id")
+@click.option("--days", type=float, help="How long it lasts.  [default: the mute_days setting]")
+@click.option("--confirm", is_flag=True, help="Mute. Without this, only show what that would match.")
+@note_option
+@json_option
+def mute_like(id: str, days: float | None, confirm: bool, note: str) -> None:
+    """Mark the like of an incident, or of one burst, as false positives for a time."""
+    from workspace.verdicts import mute
+
+    def render(result: "Mute") -> None:
+        say("\n".join(result.rules))
+        say(f"\nThis matches {counted(result.alerts, 'stored alert')} in {counted(result.bursts, 'burst')}.")
+        say(f"Incidents that leave the queue: {result.hidden_count:,}", bold=True)
+        table([{"ID": i.id, "Priority": i.priority, "Title": i.title} for i in result.hidden])
+        say(f"Incidents that stay, as more is going on in them: {result.spared_count:,}", bold=True)
+        if result.verdict:
+            say(f"Muted until {result.until:%Y-%m-%d}. To end it: threatsift undo {result.verdict.id}")
+        else:
+            say("Nothing is muted yet. Run this again with --confirm.")
+
+    emit(mute(connect(), id, getpass.getuser(), days, note, confirm), render)
+
+
+@click.command()
+@click.option("--mutes", is_flag=True, help="Only mutes.")
+@json_option
+def verdicts(mutes: bool) -> None:
+    """List the latest verdicts, notes and mutes."""
+    from search.triage.queue import list_verdicts
+
+    emit(list_verdicts(connect(), mutes), lambda found: _say_verdicts(found.verdicts))
+
+
+@click.command("undo")
+@click.argument("id")
+@json_option
+def undo_verdict(id: str) -> None:
+    """Take back a verdict, note or mute."""
+    from workspace.verdicts import undo
+
+    emit(undo(connect(), id, getpass.getuser()), lambda undone: _say_verdicts([undone]))
+
+
+@click.command("dashboard", context_settings=TAKES_QUERY)
+@query_argument
+@click.option("--top", type=click.IntRange(1, 100), default=10, show_default=True, help="Top alerts to list.")
+@json_option
+def show_dashboard(query: str, top: int) -> None:
+    """Print the top alerts, techniques, countries and hosts."""
+    from search.triage.dashboard import dashboard
+
+    def render(board: "Dashboard") -> None:
+        sizes = (board.total, "alert"), (board.incidents, "incident"), (board.cluster_count, "cluster")
+        say(", ".join(counted(*size) for size in sizes))
+        table([{"Priority": k.priority, "Count": k.count, "Alert": k.description} for k in board.top_alerts])
+        for name in "techniques", "countries", "hosts":
+            if values := getattr(board, name):
+                say(f"{name.capitalize()}: {', '.join(f'{v.value} ({v.count:,})' for v in values)}")
+
+    emit(dashboard(connect(), query, top), render)
+
+
+def _say_incident(found: "IncidentView") -> None:
+    colour = "red" if found.priority >= 80 else "yellow" if found.priority >= 50 else None
+    say(f"{found.priority:3.0f}  {found.title}", bold=True, fg=colour)
+    size = f"{counted(found.count, 'alert')} in {counted(found.burst_count, 'burst')}"
+    say(f"     {found.id}  {found.status}  {found.first_seen:%Y-%m-%d %H:%M:%S}  {size}", dim=True)
+    for reason in found.reasons:
+        say(f"     - {reason}")
+
+
+def _say_verdicts(found: list["VerdictView"]) -> None:
+    def state(item: "VerdictView") -> str:
+        ends = f"until {item.until:%Y-%m-%d %H:%M}" if item.until else ""
+        return f"undone by {item.undone_by}" if item.undone_by else ends
+
+    rows = [
+        {
+            "ID": v.id,
+            "When": v.at,
+            "By": v.by,
+            "What": f"{v.action} {state(v)}",
+            "On": v.subject,
+            "Note": v.note,
+        }
+        for v in found
+    ]
+    table(rows) if rows else say("No verdicts.")
+
+
+COMMANDS = [triage, incident, verdict, mute_like, verdicts, undo_verdict, show_dashboard]

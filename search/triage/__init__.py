@@ -1,0 +1,1 @@
+"""Reading the ranked queue: incidents, and what they say about each alert."""

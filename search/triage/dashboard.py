@@ -1,0 +1,59 @@
+"""The paper's dashboard: clusters, top alerts, techniques and countries, for the alerts that fit a query."""
+
+from dataclasses import dataclass
+
+from search.alerts.clusters import AlertCluster, AlertKind, summarise, with_countries
+from search.facets import Facet, TermsFacet, TimeFacet
+from search.results import FacetValue
+from search.searchable import searchable
+from search.triage.queue import queue
+from store.buckets import count_by
+from store.client import Store
+from store.triage import read_profiles
+
+FACETS: dict[str, Facet] = {
+    "time": TimeFacet("timestamp", "time"),
+    "techniques": TermsFacet("techniques", "technique"),
+    "countries": TermsFacet("country", "country"),
+    "hosts": TermsFacet("asset", "asset"),
+}
+MAP_POINTS = 1_000
+CARDS = 60
+
+
+@dataclass
+class Dashboard:
+    total: int
+    incidents: int
+    timeline: list[FacetValue]
+    techniques: list[FacetValue]
+    countries: list[FacetValue]
+    hosts: list[FacetValue]
+    top_alerts: list[AlertKind]
+    map: list[AlertKind]  # all kinds, with a count of 0 for those that the query leaves out
+    cluster_count: int
+    clusters: list[AlertCluster]  # highest mean priority first
+
+
+def dashboard(store: Store, query: str = "", top: int = 10) -> Dashboard:
+    matching = searchable(store, "alerts").query(query)
+    aggs = {name: facet.aggregation() for name, facet in FACETS.items()}
+    reply = store.search("alerts", {"query": matching, "size": 0, "track_total_hits": True, "aggs": aggs})
+    facets = {name: facet.values(reply["aggregations"][name], query) for name, facet in FACETS.items()}
+    counts = count_by(store, "alerts", "profile", matching)
+    profiles = [profile for profile in read_profiles(store).values() if profile.cluster]
+    kinds = [AlertKind.of(profile, counts.get(profile.id, 0), query) for profile in profiles]
+    present = sorted((kind for kind in kinds if kind.count), key=lambda kind: -kind.priority)
+    clusters = sorted(summarise(profiles, counts, query), key=lambda cluster: -cluster.priority)
+    return Dashboard(
+        total=reply["hits"]["total"]["value"],
+        incidents=queue(store, query, size=0).total,
+        timeline=facets["time"],
+        techniques=facets["techniques"],
+        countries=facets["countries"],
+        hosts=facets["hosts"],
+        top_alerts=present[:top],
+        map=sorted(kinds, key=lambda kind: -kind.count)[:MAP_POINTS],
+        cluster_count=len(clusters),
+        clusters=with_countries(store, clusters[:CARDS], profiles, matching),
+    )

@@ -1,0 +1,47 @@
+"""An alert stores no scores. They are looked up by its profile and cell on the way out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from core.records.cells import SERIES_LENGTH
+from core.records.triage import Status
+from store.buckets import among
+from store.client import Store
+from store.connection import Json
+from store.triage import profiles_named, read_incidents
+
+
+@dataclass(slots=True)
+class Standing:
+    """All are None until the alert has been analysed."""
+
+    cluster: str | None = None
+    priority: float | None = None  # its burst's or, if it has no time, the base priority
+    base_priority: float | None = None  # by what it says alone, wherever and whenever it fired
+    incident: str | None = None
+    status: Status | None = None
+
+
+def fill_in(store: Store, sources: Sequence[Json]) -> list[Standing]:
+    """One for each alert, of which `profile` and `cell` are read."""
+    if not sources:
+        return []
+    profiles = profiles_named(store, (source["profile"] for source in sources))
+    cells = {source["cell"] for source in sources if "cell" in source}
+    series = {cell[:SERIES_LENGTH] for cell in cells}
+    queued = {
+        cell: (burst.priority, incident.id, incident.state.current)
+        for incident in read_incidents(store, among("cells", cells))
+        for burst in incident.bursts
+        if burst.series in series
+        for cell in burst.cells
+    }
+
+    def standing(source: Json) -> Standing:
+        profile = profiles.get(source["profile"])
+        if profile is None:
+            return Standing()
+        priority, incident, status = queued.get(source.get("cell", ""), (profile.priority, None, None))
+        return Standing(profile.cluster or None, priority, profile.priority, incident, status)
+
+    return [standing(source) for source in sources]

@@ -1,0 +1,102 @@
+"""The alert search fields whose values live in the queue, as filters on the keys that alerts store."""
+
+import operator
+from collections.abc import Iterable
+from functools import partial
+
+from core.errors import NotFound
+from core.records.triage import STATUSES, Burst, Status, now
+from search.query.fields import FieldClause, exact, mistake, number_bounds
+from search.query.tree import Term
+from store.buckets import among
+from store.client import Store
+from store.connection import Json
+from store.triage import cell_named, read_incident, read_incidents, read_profiles
+
+QUEUED: Json = {"exists": {"field": "cell"}}
+_COMPARE = {"gte": operator.ge, "gt": operator.gt, "lte": operator.le, "lt": operator.lt}
+_PRIORITY_SCRIPT = """
+    doc['cell'].size() == 0 ? params.profiles.getOrDefault(doc['profile'].value, 0)
+                            : params.cells.getOrDefault(doc['cell'].value, 0)
+"""
+
+
+def triage_fields(store: Store) -> dict[str, FieldClause]:
+    looked_up = {
+        "cluster": _cluster,
+        "priority": _priority,
+        "status": _status,
+        "incident": _incident,
+        "burst": _burst,
+    }
+    return {name: partial(build, store) for name, build in looked_up.items()} | {"profile": exact("profile")}
+
+
+def priority_sort(store: Store) -> list[Json]:
+    bursts = (burst for incident in read_incidents(store) for burst in incident.bursts)
+    params = {
+        "cells": {cell: burst.priority for burst in bursts for cell in burst.cells},
+        "profiles": {id: profile.priority for id, profile in read_profiles(store).items()},
+    }
+    script = {"source": _PRIORITY_SCRIPT, "params": params}
+    return [{"_script": {"type": "number", "order": "desc", "script": script}}]
+
+
+def has_status(*statuses: Status) -> Json:
+    """Finds incidents. One whose mute has run out is open."""
+    lapsed = {"range": {"state.until": {"lte": now()}}}
+    stated = {"bool": {"filter": {"terms": {"state.status": statuses}}, "must_not": lapsed}}
+    return {"bool": {"should": [stated, lapsed]}} if "open" in statuses else stated
+
+
+def status_named(text: str) -> Status | None:
+    name = text.lower().replace("-", "_").replace(" ", "_")
+    return next((status for status in STATUSES if status == name), None)
+
+
+def _in_bursts(bursts: Iterable[Burst]) -> Json:
+    return among("cell", (cell for burst in bursts for cell in burst.cells))
+
+
+def _cluster(store: Store, term: Term) -> Json:
+    return among("profile", read_profiles(store, {"term": {"cluster": term.value}}))
+
+
+def _priority(store: Store, term: Term) -> Json:
+    bounds = number_bounds(term)
+    floor = {side: bound for side, bound in bounds.items() if side.startswith("g")}
+    bursts = (
+        burst
+        for incident in read_incidents(store, {"range": {"priority": floor or {"gte": 0}}})
+        for burst in incident.bursts
+        if all(_COMPARE[side](burst.priority, bound) for side, bound in bounds.items())
+    )
+    profiles = among("profile", read_profiles(store, {"range": {"priority": bounds}}))
+    return {"bool": {"should": [_in_bursts(bursts), {"bool": {"filter": profiles, "must_not": QUEUED}}]}}
+
+
+def _status(store: Store, term: Term) -> Json:
+    status = status_named(term.value)
+    if status is None:
+        raise mistake(term, f"one of {', '.join(STATUSES)}")
+    if status == "open":  # most are, so the rest is the shorter list
+        handled = read_incidents(store, {"bool": {"must_not": has_status("open")}})
+        return {"bool": {"must_not": _in_bursts(burst for incident in handled for burst in incident.bursts)}}
+    incidents = read_incidents(store, has_status(status))
+    return _in_bursts(burst for incident in incidents for burst in incident.bursts)
+
+
+def _incident(store: Store, term: Term) -> Json:
+    return _in_bursts(_bursts_beside(store, term.value))
+
+
+def _burst(store: Store, term: Term) -> Json:
+    cell = cell_named(term.value)
+    return _in_bursts(burst for burst in _bursts_beside(store, term.value) if cell in burst.cells)
+
+
+def _bursts_beside(store: Store, id: str) -> list[Burst]:
+    try:
+        return read_incident(store, id).bursts
+    except NotFound:
+        return []

@@ -1,0 +1,152 @@
+"""Incidents, bursts and verdicts as the pages, the API and the CLI show them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+
+from core.records.triage import BURST_PREFIX, Action, Burst, Incident, Profile, Shape, Status, Verdict, now
+
+SHOWN_NAMES = 20
+
+
+@dataclass(slots=True)
+class BurstView:
+    id: str
+    description: str
+    count: int
+    query: str
+    priority: float
+    first_seen: datetime
+    last_seen: datetime
+    host: str | None
+    peer: str | None  # the busiest address at the other end
+    rule: str | None
+    level: int
+    routine: bool
+
+
+@dataclass(slots=True)
+class VerdictView:
+    id: str
+    action: Action
+    incident: str
+    subject: str
+    note: str
+    by: str
+    at: datetime
+    until: datetime | None
+    undone_by: str | None
+    in_force: bool
+
+
+@dataclass
+class Verdicts:
+    verdicts: list[VerdictView]  # newest first
+
+
+@dataclass
+class IncidentView:
+    id: str
+    title: str
+    priority: float
+    status: Status
+    count: int
+    first_seen: datetime
+    last_seen: datetime
+    reasons: list[str]
+    query: str
+    shape: Shape
+    hosts: list[str]
+    peers: list[str]
+    techniques: list[str]
+    indicators: list[str]
+    muted_until: datetime | None
+    burst_count: int
+    bursts: list[BurstView]  # best first; a long list is cut short
+    verdicts: list[VerdictView] = field(default_factory=list)  # newest first
+
+
+@dataclass(slots=True)
+class Day:
+    day: date
+    incidents: int  # that began on it
+    priority: float  # the highest among them
+
+
+@dataclass
+class Queue:
+    incidents: list[IncidentView]
+    total: int
+    statuses: dict[Status, int]  # of all that fit the query
+    alerts: int  # in those
+    unranked: int  # alerts added since the last analysis
+    days: list[Day]  # the latest days with alerts, whatever the query
+
+
+def moment(milliseconds: float) -> datetime:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC)
+
+
+def incident_view(
+    incident: Incident, profiles: Mapping[str, Profile], verdicts: Sequence[Verdict], bursts: slice
+) -> IncidentView:
+    state, status = incident.state, incident.state.current
+    known = [burst for burst in incident.bursts if burst.profile in profiles]
+    techniques = (technique for burst in known for technique in profiles[burst.profile].techniques)
+    return IncidentView(
+        id=incident.id,
+        title=incident.title,
+        priority=incident.priority,
+        status=status,
+        count=incident.count,
+        first_seen=moment(incident.first),
+        last_seen=moment(incident.last),
+        reasons=[state.remark, *incident.reasons] if state.remark else incident.reasons,
+        query=f"incident:{incident.id}",
+        shape=incident.shape,
+        hosts=_distinct(burst.asset for burst in known),
+        peers=_distinct(burst.peer for burst in known),
+        techniques=_distinct(techniques),
+        indicators=incident.indicators[:SHOWN_NAMES],
+        muted_until=moment(state.until) if state.until and status == "muted" else None,
+        burst_count=len(incident.bursts),
+        bursts=[_burst_view(burst, profiles[burst.profile]) for burst in known[bursts]],
+        verdicts=[verdict_view(verdict) for verdict in reversed(verdicts) if verdict.concerns(incident)],
+    )
+
+
+def verdict_view(verdict: Verdict) -> VerdictView:
+    return VerdictView(
+        id=verdict.id,
+        action=verdict.action,
+        incident=verdict.incident,
+        subject=verdict.subject,
+        note=verdict.note,
+        by=verdict.by,
+        at=moment(verdict.at),
+        until=moment(verdict.until) if verdict.until else None,
+        undone_by=verdict.undone_by,
+        in_force=verdict.undone_by is None and (verdict.until is None or verdict.until > now()),
+    )
+
+
+def _burst_view(burst: Burst, profile: Profile) -> BurstView:
+    id = BURST_PREFIX + burst.cell
+    return BurstView(
+        id=id,
+        description=profile.description,
+        count=burst.count,
+        query=f"burst:{id}",
+        priority=burst.priority,
+        first_seen=moment(burst.first),
+        last_seen=moment(burst.last),
+        host=burst.asset or None,
+        peer=burst.peer or None,
+        rule=profile.rule or None,
+        level=profile.level,
+        routine=burst.routine,
+    )
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, names)))[:SHOWN_NAMES]

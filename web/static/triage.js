@@ -1,0 +1,45 @@
+// Working the queue by keyboard. A key presses the control that carries it as `data-key`.
+
+const rows = [...document.querySelectorAll(".queue > li")];
+const previews = [...document.querySelectorAll(".preview")];
+let chosen = 0;
+
+function choose(index) {
+  if (!rows.length) return;
+  chosen = Math.max(0, Math.min(index, rows.length - 1));
+  rows.forEach((row, at) => row.classList.toggle("chosen", at === chosen));
+  previews.forEach((preview, at) => (preview.hidden = at !== chosen));
+}
+
+function moveTo(index) {
+  choose(index);
+  rows[chosen]?.querySelector("a").focus({ preventScroll: true });
+  rows[chosen]?.scrollIntoView({ block: "nearest" });
+}
+
+rows.forEach((row, index) => {
+  row.addEventListener("click", () => choose(index));
+  row.addEventListener("focusin", () => choose(index));
+});
+
+// A verdict reloads the page. The analyst carries on from the same place in the list.
+document.addEventListener("submit", (event) => {
+  if (event.target.method === "post" && rows.length) sessionStorage.setItem("queue-place", chosen);
+});
+if (sessionStorage.getItem("queue-place")) moveTo(Number(sessionStorage.getItem("queue-place")));
+sessionStorage.removeItem("queue-place");
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.closest("input, textarea, select")) {
+    if (event.key === "Escape") event.target.blur();
+    return;
+  }
+  const step = { j: 1, k: -1 }[event.key];
+  const control = [...document.querySelectorAll("[data-key]")].find((it) => it.dataset.key === event.key && !it.closest("[hidden]"));
+  if (step) moveTo(chosen + step);
+  else if (!control || event.repeat) return; // a key held down must not close one incident after another
+  else if (control.matches("input")) control.focus();
+  else control.click();
+  event.preventDefault();
+});

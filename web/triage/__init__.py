@@ -1,0 +1,1 @@
+"""The queue, incidents and the dashboard."""

@@ -1,0 +1,82 @@
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Body, Query
+
+from core.records.triage import Status
+from search.triage.dashboard import Dashboard, dashboard
+from search.triage.queue import Order, get_incident, list_verdicts, queue
+from search.triage.results import IncidentView, Queue, Verdicts, VerdictView
+from web.routing import Author, StoreDep, api_router
+from workspace.verdicts import Mute, give_verdict, mute, undo
+
+router = api_router("triage")
+
+
+@dataclass
+class VerdictRequest:
+    status: str  # acknowledged, escalated, false_positive, open or note
+    note: str = ""
+    seen_bursts: int | None = None
+
+
+@dataclass(frozen=True)
+class MuteRequest:
+    days: float | None = None
+    note: str = ""
+    confirm: bool = False
+
+
+@router.get("/triage")
+def list_incidents(
+    store: StoreDep,
+    q: str = "",
+    size: int = 20,
+    offset: int = 0,
+    status: Annotated[list[Status] | None, Query()] = None,
+    sort: Order = "priority",
+) -> Queue:
+    """Incidents with an alert that fits `q`. Open and escalated ones come first."""
+    return queue(store, q, size, offset, status or (), sort)
+
+
+@router.get("/triage/{id}")
+def incident(store: StoreDep, id: str) -> IncidentView:
+    """One incident, with all its bursts and verdicts."""
+    return get_incident(store, id)
+
+
+@router.post("/triage/{id}/verdict")
+def verdict(store: StoreDep, author: Author, id: str, request: VerdictRequest) -> IncidentView:
+    """`status` is acknowledged, escalated, false_positive, open, or note to leave it as it is.
+
+    With `seen_bursts`, closing an incident that has more bursts by now is refused with 409.
+    """
+    return give_verdict(store, id, request.status, author, request.note, request.seen_bursts)
+
+
+@router.post("/triage/{id}/mute")
+def mute_like(
+    store: StoreDep, author: Author, id: str, request: Annotated[MuteRequest | None, Body()] = None
+) -> Mute:
+    """Mutes the like of an incident or a burst. Without `confirm`, only says what that would match."""
+    request = request or MuteRequest()
+    return mute(store, id, author, request.days, request.note, request.confirm)
+
+
+@router.get("/verdicts")
+def verdicts(store: StoreDep, mutes: bool = False) -> Verdicts:
+    """The latest verdicts, notes and mutes."""
+    return list_verdicts(store, mutes)
+
+
+@router.delete("/verdicts/{id}")
+def undo_verdict(store: StoreDep, author: Author, id: str) -> VerdictView:
+    """Takes back a verdict, note or mute. It stays on record."""
+    return undo(store, id, author)
+
+
+@router.get("/dashboard")
+def alert_dashboard(store: StoreDep, q: str = "", top: Annotated[int, Query(ge=1, le=100)] = 10) -> Dashboard:
+    """Clusters, top alerts, techniques and countries of the alerts that fit `q`."""
+    return dashboard(store, q, top)

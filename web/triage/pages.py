@@ -1,0 +1,118 @@
+from typing import Annotated, Literal
+
+from fastapi import Form, Query, Request, Response
+
+from core.errors import QueryError
+from core.records.triage import STATUSES, Status
+from search.find import find
+from search.results import SearchRequest
+from search.triage.dashboard import dashboard
+from search.triage.queue import (
+    NEEDS_ATTENTION,
+    Order,
+    around,
+    get_incident,
+    get_verdict,
+    list_verdicts,
+    queue,
+)
+from web.filters import link
+from web.pages import page, redirect
+from web.routing import Author, StoreDep, page_router
+from web.triage import charts
+from workspace.verdicts import give_verdict, mute, undo
+
+router = page_router()
+
+PAGE = 25
+BURSTS = 50
+Text = Annotated[str, Form()]
+Offset = Annotated[int, Query(ge=0)]
+View = Literal["attention", Status, "all"]
+
+
+@router.get("/triage")
+def queue_page(
+    request: Request,
+    store: StoreDep,
+    q: str = "",
+    view: View = "attention",
+    sort: Order = "priority",
+    offset: Offset = 0,
+    done: str = "",
+) -> Response:
+    statuses = NEEDS_ATTENTION if view == "attention" else STATUSES if view == "all" else (view,)
+    shared = {"q": q, "view": view, "sort": sort, "offset": offset, "size": PAGE}
+    try:
+        found = queue(store, q, PAGE, offset, statuses, sort)
+    except QueryError as mistake:
+        return page(request, "triage/queue.html", 400, mistake=mistake, **shared)
+    last_action = get_verdict(store, done) if done else None
+    return page(request, "triage/queue.html", 200, mistake=None, queue=found, done=last_action, **shared)
+
+
+@router.get("/triage/verdicts")
+def verdicts_page(request: Request, store: StoreDep, mutes: bool = False) -> Response:
+    return page(request, "triage/verdicts.html", verdicts=list_verdicts(store, mutes).verdicts, mutes=mutes)
+
+
+@router.post("/triage/verdicts/{id}/undo")
+def undo_form(store: StoreDep, author: Author, id: str, back: Text = "/triage") -> Response:
+    undo(store, id, author)
+    return redirect(back)
+
+
+@router.get("/triage/{id}")
+def incident_page(request: Request, store: StoreDep, id: str, offset: Offset = 0) -> Response:
+    incident = get_incident(store, id)
+    return page(
+        request,
+        "triage/incident.html",
+        incident=incident,
+        offset=offset,
+        size=BURSTS,
+        lanes=charts.lanes(incident),
+        alerts=find(store, SearchRequest(incident.query, "alerts", size=10)),
+        around=around(store, incident),
+    )
+
+
+@router.post("/triage/{id}/verdict")
+def verdict_form(
+    store: StoreDep,
+    author: Author,
+    id: str,
+    status: Text,
+    note: Text = "",
+    back: Text = "",
+    seen_bursts: Annotated[int | None, Form()] = None,
+) -> Response:
+    incident = give_verdict(store, id, status, author, note, seen_bursts)
+    return redirect(f"{back}&done={incident.verdicts[0].id}" if back else f"/triage/{incident.id}")
+
+
+@router.get("/triage/{id}/mute")
+def mute_page(request: Request, store: StoreDep, author: Author, id: str) -> Response:
+    preview = mute(store, id, author)
+    return page(request, "triage/mute.html", id=id, mute=preview, days=store.settings.mute_days)
+
+
+@router.post("/triage/{id}/mute")
+def mute_form(
+    store: StoreDep, author: Author, id: str, days: Annotated[float, Form()], note: Text = ""
+) -> Response:
+    verdict = mute(store, id, author, days, note, confirm=True).verdict
+    return redirect(link("/triage", done=verdict and verdict.id))
+
+
+@router.get("/dashboard")
+def dashboard_page(
+    request: Request, store: StoreDep, q: str = "", top: Annotated[int, Query(ge=1, le=100)] = 10
+) -> Response:
+    try:
+        board = dashboard(store, q, top)
+    except QueryError as mistake:
+        return page(request, "triage/dashboard.html", 400, q=q, mistake=mistake)
+    points = charts.map_points(board)
+    drawn = {"points": points, "captions": charts.captions(points), "colour": charts.colour}
+    return page(request, "triage/dashboard.html", 200, q=q, top=top, mistake=None, board=board, **drawn)

@@ -1,0 +1,169 @@
+"""What analysts say about incidents: verdicts, notes and mutes. Nothing here hides or deletes an alert."""
+
+import math
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import msgspec
+
+from core.errors import BadRequest, Conflict
+from core.records.triage import BURST_PREFIX, Action, Burst, Incident, Span, Verdict, now
+from core.wording import counted, shortened
+from indexer.alerts.standing import Judgement, incidents_touched, restate
+from search.triage.filters import status_named
+from search.triage.queue import get_incident
+from search.triage.results import IncidentView, VerdictView, moment, verdict_view
+from store.client import Store
+from store.leases import lease
+from store.triage import QUEUE_LEASE, cell_named, profiles_named, read_incident, read_verdict, verdicts_near
+
+NOTE_CHARACTERS = 10_000
+LONGEST_MUTE_DAYS = 365
+WAIT_SECONDS = 120
+SHOWN = 20
+_VERBS: dict[str, Action] = {
+    "ack": "acknowledged",
+    "acknowledge": "acknowledged",
+    "escalate": "escalated",
+    "fp": "false_positive",
+    "reopen": "open",
+    "note": "note",
+}
+
+
+@dataclass
+class Affected:
+    id: str
+    title: str
+    priority: float
+    count: int
+
+
+@dataclass
+class Mute:
+    """What a mute does to the alerts stored so far."""
+
+    rules: list[str]  # each is a rule on a host
+    until: datetime
+    alerts: int
+    bursts: int
+    hidden_count: int
+    hidden: list[Affected]  # open incidents that become muted, highest priority first
+    spared_count: int
+    spared: list[Affected]  # those that stay open, because more is going on in them
+    verdict: VerdictView | None  # None in a preview
+
+
+def give_verdict(
+    store: Store, id: str, status: str, by: str, note: str = "", seen_bursts: int | None = None
+) -> IncidentView:
+    """`seen_bursts` is how many the analyst was shown, so that nothing is closed unseen."""
+    action = _VERBS.get(status.lower()) or status_named(status)
+    if action is None or action == "muted":
+        raise BadRequest(
+            f'A verdict is acknowledged, escalated, false_positive, open or note; not "{status[:40]}". '
+            "To mute, use `threatsift mute`, which first shows what that would match."
+        )
+    if action == "note" and not note.strip():
+        raise BadRequest("The note is empty.")
+    with lease(store, QUEUE_LEASE, WAIT_SECONDS):
+        incident = read_incident(store, id)
+        grew = seen_bursts is not None and len(incident.bursts) > seen_bursts
+        if grew and action in ("acknowledged", "false_positive"):
+            raise Conflict("This incident has grown since you opened it. Reload it, and look at what is new.")
+        verdict = _verdict(action, incident, incident.bursts, by, note)
+        verdict.spans = [
+            Span(burst.series, burst.first, burst.last, burst.count) for burst in incident.bursts
+        ]
+        _record(store, verdict)
+    return get_incident(store, incident.id)
+
+
+def mute(
+    store: Store, id: str, by: str, days: float | None = None, note: str = "", confirm: bool = False
+) -> Mute:
+    """Mute a burst's rule on its host or, given an incident, its like. Unconfirmed, it is only a preview."""
+    days = store.settings.mute_days if days is None else days
+    if not (math.isfinite(days) and 0 < days <= LONGEST_MUTE_DAYS):
+        raise BadRequest(f"A mute lasts for more than 0 and at most {LONGEST_MUTE_DAYS} days.")
+    incident = read_incident(store, id)
+    if id.startswith(BURST_PREFIX):
+        bursts = [burst for burst in incident.bursts if cell_named(id) in burst.cells]
+    else:
+        bursts = [burst for burst in incident.bursts if not burst.routine] or incident.bursts
+    rules = _rules(store, bursts)
+    verdict = _verdict("muted", incident, bursts, by, note)
+    verdict.until = verdict.at + round(days * 86_400_000)
+    verdict.subject = rules[0] if len(rules) == 1 else f"{rules[0]} and {counted(len(rules) - 1, 'other')}"
+    result = _effect(store, verdict, rules)
+    if confirm:
+        with lease(store, QUEUE_LEASE, WAIT_SECONDS):
+            _record(store, verdict)
+        result.verdict = verdict_view(verdict)
+    return result
+
+
+def undo(store: Store, id: str, by: str) -> VerdictView:
+    """Take back a verdict, note or mute. It stays on record, marked as undone."""
+    with lease(store, QUEUE_LEASE, WAIT_SECONDS):
+        verdict = read_verdict(store, id)
+        if verdict.undone_by is None:
+            verdict.undone_by = by
+            _record(store, verdict)
+    return verdict_view(verdict)
+
+
+def _verdict(action: Action, incident: Incident, bursts: Sequence[Burst], by: str, note: str) -> Verdict:
+    if len(note) > NOTE_CHARACTERS:
+        raise BadRequest(f"A note holds at most {NOTE_CHARACTERS:,} characters.")
+    return Verdict(
+        id=f"v-{secrets.token_hex(8)}",
+        action=action,
+        incident=incident.id,
+        subject=incident.title,
+        note=note.strip().encode(errors="replace").decode(),
+        by=by,
+        at=now(),
+        changed=now(),
+        series=sorted({burst.series for burst in bursts}),
+        spans=[],
+    )
+
+
+def _record(store: Store, verdict: Verdict) -> None:
+    verdict.changed = now()
+    store.put("verdicts", verdict.id, msgspec.to_builtins(verdict))
+    restate(store, [verdict])
+
+
+def _rules(store: Store, bursts: Sequence[Burst]) -> list[str]:
+    profiles = profiles_named(store, (burst.profile for burst in bursts))
+    pairs = dict.fromkeys((profiles[burst.profile].description, burst.asset) for burst in bursts)
+    return [f"“{shortened(rule, 120)}” on {asset or 'unnamed hosts'}" for rule, asset in pairs]
+
+
+def _effect(store: Store, mute: Verdict, rules: list[str]) -> Mute:
+    incidents = sorted(incidents_touched(store, [mute]), key=lambda incident: -incident.priority)
+    series = set(mute.series)
+    bursts = [burst for incident in incidents for burst in incident.bursts if burst.series in series]
+    judgement = Judgement([*verdicts_near(store, incidents), mute])
+    hidden: list[Affected] = []
+    spared: list[Affected] = []
+    for incident in incidents:
+        if incident.state.current == "open":
+            is_hidden = judgement.state(incident.bursts).status == "muted"
+            affected = Affected(incident.id, incident.title, incident.priority, incident.count)
+            (hidden if is_hidden else spared).append(affected)
+    return Mute(
+        rules=rules,
+        until=moment(mute.until or mute.at),
+        alerts=sum(burst.count for burst in bursts),
+        bursts=len(bursts),
+        hidden_count=len(hidden),
+        hidden=hidden[:SHOWN],
+        spared_count=len(spared),
+        spared=spared[:SHOWN],
+        verdict=None,
+    )
