@@ -131,7 +131,7 @@ ECS = Dialect(
 )
 SURICATA = Dialect(
     "alert.signature alert.signature_id event_type+flow_id event_type+stats.uptime event_type+engine.message "
-    "event_type+in_iface event_type+pcap_cnt",
+    "event_type+flow.pkts_toserver event_type+in_iface event_type+pcap_cnt",
     {
         "description": "alert.signature",
         "rule": "alert.signature_id",

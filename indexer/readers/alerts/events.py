@@ -9,6 +9,7 @@ from core.records.base import Skipped
 from indexer.readers.alerts import cef, snort
 from indexer.readers.alerts.objects import ObjectReader
 from indexer.readers.alerts.syslog import Calendar
+from indexer.readers.flows.eve import flow_alert
 from indexer.readers.jsonfile import parse_json
 from indexer.readers.source import Source
 
@@ -24,7 +25,10 @@ class EventReader:
         if not isinstance(event, dict):
             raise BadInput("An alert must be a JSON object.")
         record, original = self.unwrap(event)
-        alert = self.objects.alert(record, original)
+        if record.get("event_type") == "flow" and "flow" in record:
+            alert: Alert | Skipped = flow_alert(record, self.objects.clock)
+        else:
+            alert = self.objects.alert(record, original)
         if "_source" in event and "_id" in event and isinstance(alert, Alert):
             alert.key = str(event["_id"])
         return alert

@@ -1,0 +1,1 @@
+"""Searching alerts, and their clusters."""

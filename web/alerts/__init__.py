@@ -1,0 +1,1 @@
+"""Searching, pulling and deleting alerts."""

@@ -1,0 +1,38 @@
+from typing import Annotated
+
+from fastapi import Depends, Query
+
+from indexer.add import AddResult
+from indexer.alerts.expiry import Expiry, expire
+from indexer.alerts.pull import PullRequest, pull
+from search.alerts.details import AlertDetails
+from search.alerts.kind import Search
+from web.routing import StoreDep, api_router, needs
+
+router = api_router("alerts")
+
+
+@router.get("/alerts/{id}")
+def alert(store: StoreDep, id: str) -> AlertDetails:
+    """An alert with its original record, and the indicators and reports it leads to."""
+    return Search(store).show(id)
+
+
+@router.post("/pull")
+@needs("admin")
+def pull_alerts(
+    store: StoreDep, request: Annotated[PullRequest, Depends()], analyze: bool = True
+) -> AddResult:
+    """Copies new alerts from the cluster that the setting `pull_url` names."""
+    return pull(store, store.settings.pull_url, request, analyze)
+
+
+@router.delete("/alerts")
+@needs("admin")
+def expire_alerts(
+    store: StoreDep,
+    older_than: Annotated[str, Query(description="An age such as 90d, or a date")],
+    dry_run: bool = False,
+) -> Expiry:
+    """Deletes old alerts. Verdicts and notes are kept."""
+    return expire(store, older_than, dry_run)

@@ -1,0 +1,40 @@
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+
+from core.quantities import quantity
+from core.records.flows import MEASURES
+from search.alerts.details import original_fields
+from search.alerts.kind import Search
+from search.results import SearchRequest
+from web.pages import page, results_page
+from web.routing import StoreDep, page_router
+
+PAGE_SIZE = 50
+
+router = page_router()
+
+
+@router.get("/alerts")
+def alerts(
+    request: Request, store: StoreDep, q: str = "", sort: str | None = None, cursor: str | None = None
+) -> HTMLResponse:
+    search = SearchRequest(q, "alerts", PAGE_SIZE, sort, cursor)
+    return results_page(request, store, "alerts/search.html", search, measure=_measure)
+
+
+@router.get("/alerts/{id}")
+def alert(request: Request, store: StoreDep, id: str) -> HTMLResponse:
+    found = Search(store).show(id)
+    return page(
+        request,
+        "alerts/alert.html",
+        alert=found,
+        leads=found.leads,
+        original=original_fields(found),
+        measure=_measure,
+        measures=MEASURES,
+    )
+
+
+def _measure(name: str, value: float) -> str:
+    return quantity(value, MEASURES[name], digits=3)
