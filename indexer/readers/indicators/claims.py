@@ -1,0 +1,73 @@
+"""What the readers of indicators share."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+from core.errors import BadInput
+from core.records.base import Skipped
+from core.records.indicators import Claim, IocType
+from core.records.reports import Report
+from extract.indicators.fangs import refang
+from extract.indicators.values import normalise
+from indexer.readers.source import Source
+from indexer.readers.tables import column_key
+
+_WITH_PORT = re.compile(r"(\[[0-9a-fA-F:.]+\]|[^:/|\s]+)[:|](\d{1,5})")
+_TYPE_NAMES: dict[IocType, str] = {
+    "url": "url uri",
+    "domain": "domain domainname hostname fqdn",
+    "ipv4": "ip ipv4 ipv6 ipaddress ipaddr ipv4addr ipv6addr ipv4address ipv6address ipport ipsrc ipdst "
+    "ipsrcport ipdstport network cidr netblock subnet",
+    "email": "email emailaddress emailaddr emailsrc",
+    "sha256": "hash filehash md5 sha1 sha256 sha512 md5hash sha1hash sha256hash sha512hash "
+    "filehashmd5 filehashsha1 filehashsha256",
+    "cve": "cve cveid vulnerability",
+}
+# What lists call each family of values. The value itself then shows which IP version or hash it is.
+FAMILIES: dict[str, IocType] = {name: type for type, names in _TYPE_NAMES.items() for name in names.split()}
+_NOUNS = {
+    "url": "a URL",
+    "domain": "a domain",
+    "ipv4": "an IP address",
+    "email": "an e-mail address",
+    "cve": "a CVE",
+}
+
+
+def family(type_name: str) -> IocType | None:
+    return FAMILIES.get(column_key(type_name))
+
+
+def claim(text: str, type: IocType | None, source: str, **fields: Any) -> Claim:
+    """A claim about a value as a list writes it: perhaps defanged, perhaps with a port."""
+    found = normalise(text, type)
+    if not found and (parts := _WITH_PORT.fullmatch(refang(text.strip()))) and int(parts[2]) < 2**16:
+        found, fields["port"] = normalise(parts[1], type), int(parts[2])
+    if not found and type == "domain":  # lists of hosts hold addresses too
+        found = normalise(text, "ipv4")
+    if not found:
+        noun = _NOUNS.get(type, "a file hash") if type else "an indicator"
+        raise BadInput(f'"{text[:80]}" is not {noun}.')
+    return Claim(found[0], found[1], source, **fields)
+
+
+def source_name(source: Source, stated: str | None = None) -> str:
+    """Who makes the claims: whom the user named, else whom the file names, else the file itself."""
+    _, _, address = source.name.partition("://")
+    return source.options.source or stated or address or PurePath(source.name.removesuffix(".gz")).name
+
+
+def as_asked(source: Source, report: Report) -> Iterator[Report | Claim | Skipped]:
+    """The report, or under `--kind iocs` only the claims that it makes."""
+    if source.options.kind != "iocs":
+        yield report
+    elif not report.claims:
+        yield Skipped("reports that state no indicators")
+    else:
+        yield from report.claims
+
+
+def distinct(*labels: str | None) -> list[str]:
+    return list(dict.fromkeys(label.strip() for label in labels if label and label.strip()))

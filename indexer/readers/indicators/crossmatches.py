@@ -1,0 +1,57 @@
+"""TweetFeed's record of which other feeds list its indicators, and since when."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from core.errors import BadInput
+from indexer.readers.dates import TimeReader
+from indexer.readers.formats import Item, Match, Reader
+from indexer.readers.indicators.claims import claim, source_name
+from indexer.readers.jsonfile import first_json
+from indexer.readers.shapes import shaped
+from indexer.readers.source import Source
+
+_NAMES = {
+    "threatfox": "ThreatFox",
+    "malwarebazaar": "MalwareBazaar",
+    "urlhaus": "URLhaus",
+    "ipsum": "IPsum",
+    "usom": "USOM",
+}
+
+
+class Listing(msgspec.Struct):
+    src: str
+    added: str | None = None
+    link: str | None = None
+    threat: str | None = None
+
+
+def match(source: Source) -> Match:
+    fields = first_json(source)
+    fits = isinstance(fields.get("entries"), dict) and {"sources", "generated_at"} <= fields.keys()
+    return Match.CERTAIN if fits else Match.NO
+
+
+def read(source: Source) -> Iterator[Item]:
+    times = TimeReader(source.options)
+    for value, listings in shaped(
+        first_json(source).get("entries"), dict[str, list[Listing]], "TweetFeed match list"
+    ).items():
+        for listing in listings:
+            try:
+                yield claim(
+                    value,
+                    None,
+                    source_name(source, _NAMES.get(listing.src, listing.src)),
+                    first_seen=times.time(listing.added) if listing.added else None,
+                    context=listing.threat,
+                    reference=listing.link,
+                    public=True,
+                )
+            except BadInput as error:
+                yield source.problem(None, error.message)
+
+
+READER = Reader("tweetfeed-matches", ("iocs",), match, read)

@@ -1,0 +1,167 @@
+"""CSAF 2 security advisories."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from core.errors import BadInput
+from core.records.base import Problem
+from core.records.reports import Report
+from indexer.readers.dates import TimeReader
+from indexer.readers.formats import Item, Match, Reader
+from indexer.readers.indicators.claims import as_asked, claim, distinct, source_name
+from indexer.readers.jsonfile import first_json, json_values
+from indexer.readers.markings import tlp_named
+from indexer.readers.shapes import shaped
+from indexer.readers.source import Source
+
+_STATUSES = {"known_affected": "Affected", "fixed": "Fixed", "known_not_affected": "Not affected"}
+_SHOWN_PRODUCTS = 200  # a distribution's advisory lists every package for every architecture
+
+
+class Note(Struct):
+    text: str
+    category: str = ""
+    title: str = ""
+
+
+class Link(Struct):
+    url: str
+    category: str = ""
+
+
+class Remedy(Struct):
+    details: str
+
+
+class Vulnerability(Struct):
+    cve: str = ""
+    title: str = ""
+    cwe: dict[str, str] = {}
+    notes: list[Note] = []
+    scores: list[dict[str, Any]] = []
+    product_status: dict[str, list[str]] = {}
+    threats: list[Remedy] = []
+    remediations: list[Remedy] = []
+
+    def cvss(self) -> float | None:
+        scored = (
+            part.get("baseScore")
+            for score in self.scores
+            for part in score.values()
+            if isinstance(part, dict)
+        )
+        return max((score for score in scored if isinstance(score, int | float)), default=None)
+
+
+class Tracking(Struct):
+    id: str
+    initial_release_date: str
+
+
+class Publisher(Struct):
+    name: str
+    namespace: str = ""
+
+
+class Distribution(Struct):
+    tlp: dict[str, str] = {}
+
+
+class Document(Struct):
+    title: str
+    tracking: Tracking
+    publisher: Publisher
+    distribution: Distribution = msgspec.field(default_factory=Distribution)
+    notes: list[Note] = []
+    references: list[Link] = []
+
+
+class Advisory(Struct):
+    document: Document
+    product_tree: dict[str, Any] = {}
+    vulnerabilities: list[Vulnerability] = []
+
+
+def match(source: Source) -> Match:
+    document = first_json(source).get("document")
+    return Match.CERTAIN if isinstance(document, dict) and "csaf_version" in document else Match.NO
+
+
+def read(source: Source) -> Iterator[Item]:
+    for item in json_values(source):
+        if isinstance(item, Problem):
+            yield item
+            continue
+        try:
+            report = _report(source, shaped(item[1], Advisory, "CSAF advisory"))
+        except BadInput as error:
+            yield source.problem(item[0], error.message)
+            continue
+        yield from as_asked(source, report)
+
+
+def _report(source: Source, advisory: Advisory) -> Report:
+    document, times = advisory.document, TimeReader(source.options)
+    products = dict(_products(advisory.product_tree))
+    own = [link.url for link in document.references if link.category == "self"]
+    url = min(own, key=lambda url: url.endswith(".json"), default=None)
+    tlp = tlp_named(document.distribution.tlp.get("label"))
+    paragraphs = [f"{document.tracking.id}: {document.title}", *_notes(document.notes)]
+    paragraphs += ("\n".join(_described(found, products)) for found in advisory.vulnerabilities)
+    return Report(
+        text="\n\n".join(paragraphs),
+        title=document.title,
+        key=f"{document.publisher.namespace} {document.tracking.id}",
+        published=times.published(document.tracking.initial_release_date).removesuffix("T00:00:00Z"),
+        source=document.publisher.name,
+        url=url,
+        tlp=tlp,
+        claims=[
+            claim(
+                found.cve,
+                "cve",
+                source_name(source, document.publisher.name),
+                first_seen=times.time(document.tracking.initial_release_date),
+                context=found.title or next(iter(_notes(found.notes)), None),
+                tlp=tlp,
+                reference=url,
+                details={
+                    name: value
+                    for name, value in (("cvss", found.cvss()), ("cwe", found.cwe.get("id")))
+                    if value
+                },
+            )
+            for found in advisory.vulnerabilities
+            if found.cve
+        ],
+    )
+
+
+def _notes(notes: list[Note]) -> list[str]:
+    kept = (note for note in notes if note.category != "legal_disclaimer")
+    return [f"{note.title}: {note.text}" if note.title else note.text for note in kept]
+
+
+def _described(found: Vulnerability, products: dict[str, str]) -> list[str]:
+    lines = [" ".join(distinct(found.cve, found.title)), " ".join(found.cwe.values()), *_notes(found.notes)]
+    if (score := found.cvss()) is not None:
+        lines.append(f"CVSS base score: {score}")
+    for status, heading in _STATUSES.items():
+        names = distinct(*(products.get(id, id) for id in found.product_status.get(status, [])))
+        more = f", and {len(names) - _SHOWN_PRODUCTS:,} more" if len(names) > _SHOWN_PRODUCTS else ""
+        lines += [f"{heading}: {', '.join(names[:_SHOWN_PRODUCTS])}{more}"] if names else []
+    return distinct(*lines, *(remedy.details for remedy in found.threats + found.remediations))
+
+
+def _products(node: Any) -> Iterator[tuple[str, str]]:
+    """IDs and names, wherever in the tree's branches and relationships they are defined."""
+    if isinstance(node, dict) and {"product_id", "name"} <= node.keys():
+        yield str(node["product_id"]), str(node["name"])
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from _products(child)
+
+
+READER = Reader("csaf", ("reports", "iocs"), match, read)

@@ -1,0 +1,145 @@
+"""Word documents."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Any
+
+from core import limits
+from core.errors import BadInput, TooLarge
+from core.records.reports import Report
+from indexer.readers.formats import Item, Match, Reader
+from indexer.readers.reports.front import copyright_holder, date_or_none, stated_date, usable_title
+from indexer.readers.reports.pages import without_page_furniture
+from indexer.readers.source import Source
+
+_BODY = "word/document.xml"
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+_CHARACTERS = {"tab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+# Text that tracked changes took out, tab stop definitions, and the second copy of each text box.
+_UNSEEN = ("{*}del", "{*}moveFrom", "{*}tabs", "{*}Fallback")
+_TITLE_WITHIN_PARAGRAPHS = 40
+
+
+def match(source: Source) -> Match:
+    if source.head.startswith((_OLD_OFFICE, b"{\\rtf")):
+        return Match.LIKELY
+    is_word = source.head.startswith(b"PK\x03\x04") and _BODY in source.cached(_archive).namelist()
+    return Match.CERTAIN if is_word else Match.NO
+
+
+def read(source: Source) -> Iterator[Item]:
+    if not source.head.startswith(b"PK") or _BODY not in source.cached(_archive).namelist():
+        raise BadInput(
+            "This is not a .docx file. It may be an older or password-protected Office file, RTF, "
+            "or an Outlook .msg. Save it as .docx, .xlsx, PDF or .eml."
+        )
+    archive = source.cached(_archive)
+    body = _part(archive, _BODY)
+    text = "\n".join(without_page_furniture("\n".join(_lines(body)).split("\n")))
+    # Headers and footers carry the TLP marking; each distinct line is kept once.
+    margins = [
+        n for n in sorted(archive.namelist()) if n.startswith(("word/header", "word/foot", "word/endnotes"))
+    ]
+    notes = dict.fromkeys(line for name in margins for line in _lines(_part(archive, name)))
+    properties = _properties(archive)
+    whole = "\n".join([text, *notes]).strip()
+    if not whole:
+        raise BadInput("The document has no text. If its pages are pictures, run OCR on it first.")
+    yield Report(
+        text=whole,
+        title=usable_title(*_headlines(body, properties.get("title"))) or source.stem,
+        published=stated_date(source, text) or date_or_none(source, properties.get("created", "")[:10]),
+        source=copyright_holder(whole),
+    )
+
+
+def _archive(source: Source) -> zipfile.ZipFile:
+    return zipfile.ZipFile(io.BytesIO(source.read_bytes()))
+
+
+def _part(archive: zipfile.ZipFile, name: str) -> Any:
+    from lxml import etree
+
+    if archive.getinfo(name).file_size > limits.DOCUMENT_BYTES:
+        raise TooLarge(f"A document may unpack to {limits.DOCUMENT_BYTES // limits.MIB} MiB.")
+    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
+    try:
+        root = etree.fromstring(archive.read(name), parser)
+    except (etree.XMLSyntaxError, RuntimeError) as error:
+        raise BadInput(f"The document is damaged: {name}: {error}") from error
+    if root.getroottree().docinfo.doctype:
+        raise BadInput("The document declares XML entities, which Word never does. It is not read.")
+    etree.strip_elements(root, *_UNSEEN)
+    return root
+
+
+def _properties(archive: zipfile.ZipFile) -> dict[str, str]:
+    name = "docProps/core.xml"
+    return (
+        {_name(field): field.text or "" for field in _part(archive, name)}
+        if name in archive.namelist()
+        else {}
+    )
+
+
+def _lines(element: Any) -> Iterator[str]:
+    from indexer.readers.reports.markup import CELL_SEPARATOR
+
+    for child in element:
+        if _name(child) == "p":
+            line = _paragraph(child)
+        elif _name(child) == "tr":
+            line = CELL_SEPARATOR.join(filter(None, ("\n".join(_lines(cell)) for cell in child)))
+        else:
+            line = "\n".join(_lines(child))
+        if line:
+            yield line
+
+
+def _paragraph(paragraph: Any) -> str:
+    pieces = (
+        (node.text or "") if _name(node) == "t" else "\n" if _name(node) == "p" else _CHARACTERS[_name(node)]
+        for node in paragraph.iter("{*}t", "{*}p", *(f"{{*}}{name}" for name in _CHARACTERS))
+    )
+    return "".join(pieces).strip()
+
+
+def _headlines(body: Any, property_title: str | None) -> list[str | None]:
+    """Best first. The title property comes second, as it is often left over from a template."""
+    opening = [p for p in body.iter("{*}p") if p.find(".//{*}t") is not None][:_TITLE_WITHIN_PARAGRAPHS]
+    styled = {
+        style: [_paragraph(p) for p in opening if style in _values(p, "pStyle")]
+        for style in ("Title", "Heading1")
+    }
+    phrases = [p for p in opening if " " in _paragraph(p)]
+    largest = max(phrases, key=_type_size, default=None)
+    by_size = None
+    if largest is not None and (size := _type_size(largest)):
+        by_size = " ".join(
+            _paragraph(p)
+            for p in takewhile(lambda p: _type_size(p) == size, opening[opening.index(largest) :])
+        )
+    return [
+        " ".join(styled["Title"]),
+        property_title,
+        by_size,
+        *styled["Heading1"][:1],
+        *map(_paragraph, phrases[:1]),
+    ]
+
+
+def _type_size(paragraph: Any) -> int:
+    return max((int(size) for size in _values(paragraph, "sz") if size.isdecimal()), default=0)
+
+
+def _values(paragraph: Any, name: str) -> list[str]:
+    return [value for node in paragraph.iter(f"{{*}}{name}") for value in node.values()]
+
+
+def _name(element: Any) -> str:
+    return element.tag.rpartition("}")[2]
+
+
+READER = Reader("docx", ("reports",), match, read)

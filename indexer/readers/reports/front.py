@@ -1,0 +1,73 @@
+"""What a document says of itself in its text: its date, its publisher and a usable title."""
+
+import re
+
+from core.errors import BadInput
+from indexer.readers.dates import TimeReader
+from indexer.readers.source import Source
+
+OPENING_CHARACTERS = 2_500
+TITLE_CHARACTERS = 300
+
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
+_DAY = r"\d{1,2}(?:st|nd|rd|th)?"
+_DATE = rf"((?:{_MONTH} {_DAY},?|{_DAY} {_MONTH},?|{_MONTH},?) (?:19|20)\d\d|(?:19|20)\d\d-\d\d-\d\d)"
+# A date in a sentence is when something happened. One that is labelled, or stands alone, is the report's.
+_DATELINE = re.compile(
+    rf"(?:^|\| ?)(?:(?:original )?(?:release|publication|report|issue) date|published|posted|issued|date)"
+    rf"(?: on)?:? {_DATE}|\bRev\. {_DATE}|^(?:\w+day, )?{_DATE}$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_COPYRIGHT = re.compile(
+    r"(?:©|Copyright(?: ©| \([cC]\))?) ?(?:\d{4}(?: ?[-–] ?\d{4})?,? )(?:by )?"
+    r"((?:(?!All\b|Rev\b|Page\b)[A-Z][\w&-]{1,30} ?){1,6})"
+)
+_SITE_SUFFIX = re.compile(r"(.{12,}?)(?: « [^|]+)? [|«»·] ([^|«»·]{2,40})")
+_NO_TITLE = re.compile(
+    r"^(?:Microsoft (?:Word|PowerPoint)|PowerPoint Presentation|untitled|(?:document|slide|title) ?\d*$)"
+    r"|\.(?:docx?|pdf|indd|pptx?|dvi|tex|html?)$|^\W*$",
+    re.IGNORECASE,
+)
+
+
+def stated_date(source: Source, text: str) -> str | None:
+    lines = (" ".join(line.split()) for line in text[:OPENING_CHARACTERS].splitlines())
+    found = _DATELINE.search("\n".join(lines))
+    return date_or_none(source, next(filter(None, found.groups()))) if found else None
+
+
+def date_or_none(source: Source, value: object) -> str | None:
+    """A date from metadata that tools fill in, where nonsense is no reason to refuse the report."""
+    try:
+        return TimeReader(source.options).published(value) if value else None
+    except BadInput:
+        return None
+
+
+def copyright_holder(text: str) -> str | None:
+    """From the first or last page: notices in between are usually quoted from samples."""
+    found = _COPYRIGHT.search(text[:OPENING_CHARACTERS]) or _COPYRIGHT.search(
+        text[-OPENING_CHARACTERS // 2 :]
+    )
+    return found[1].strip() if found else None
+
+
+def usable_title(*candidates: str | None) -> str:
+    """The first that is not a placeholder or a file name."""
+    titles = (" ".join(candidate.split()) for candidate in candidates if candidate)
+    return next(
+        (title for title in titles if len(title) <= TITLE_CHARACTERS and not _NO_TITLE.search(title)), ""
+    )
+
+
+def without_site(title: str, heading: str, site: str | None = None) -> tuple[str, str | None]:
+    """A browser's title bar, as "Article | Site", split into the two. `heading` is the page's own."""
+    if not title or title == site:
+        return heading or title, site
+    if parts := _SITE_SUFFIX.fullmatch(title):
+        return parts[1], site or parts[2]
+    # Titles have dashes of their own, so one only counts before the known site or after the heading.
+    start, _, end = re.sub(" [–—] ", " - ", title).rpartition(" - ")
+    if start and (end == site or (start == heading and " " in heading)):
+        return title[: len(start)], site or end
+    return title, site

@@ -1,0 +1,98 @@
+"""A saved web page."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from core.errors import BadInput
+from core.records.reports import Report
+from indexer.readers.formats import Item, Match, Reader
+from indexer.readers.reports.front import date_or_none, stated_date, usable_title, without_site
+from indexer.readers.source import Source
+
+if TYPE_CHECKING:
+    from lxml.html import HtmlElement
+
+_STARTS_LIKE_HTML = re.compile(
+    r"(?:\s|<\?xml[^>]*>|<!--.*?-->)*+<(?:!doctype html|html|head|body|meta|article)\b",
+    re.IGNORECASE | re.DOTALL,
+)
+_ARTICLE_ADDRESS = re.compile(r"https?://[^/\s?#]+/[^\s#]")
+_JSON_LD_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]{4,40})"')
+
+
+def is_html(source: Source) -> bool:
+    return bool(_STARTS_LIKE_HTML.match(source.head_text))
+
+
+def match(source: Source) -> Match:
+    return Match.STRONG if is_html(source) or source.suffix in (".html", ".htm", ".xhtml") else Match.NO
+
+
+def read(source: Source) -> Iterator[Item]:
+    yield web_page(source, _decoded(source))
+
+
+def web_page(source: Source, markup: str) -> Report:
+    from indexer.readers.reports.article import article_text
+    from indexer.readers.reports.markup import parse_html
+
+    page = parse_html(markup)
+    text = article_text(page)
+    if not text:
+        raise BadInput("The page has no text. If scripts fill it in, print it to PDF from a browser.")
+    title, site = _title_and_site(page)
+    addresses = [*page.xpath("//link[@rel='canonical']/@href"), *_meta(page, "og:url")]
+    return Report(
+        text=text,
+        title=title or source.stem,
+        published=_published(source, page, text),
+        source=site,
+        # Some sites name their home page as every page's address, which would make all of them one report.
+        url=next((str(url).strip() for url in addresses if _ARTICLE_ADDRESS.match(url.strip())), None),
+        tags=_meta(page, "article:tag"),
+    )
+
+
+def _decoded(source: Source) -> str:
+    from trafilatura.utils import decode_file
+
+    return (
+        decode_file(source.read_bytes()) if source.encoding.lower().endswith("1252") else source.read_text()
+    )
+
+
+def _meta(page: "HtmlElement", *names: str) -> list[str]:
+    found = (
+        content.strip()
+        for name in names
+        for content in page.xpath("//meta[@property=$n or @name=$n or @itemprop=$n]/@content", n=name)
+    )
+    return [str(content) for content in found if content]
+
+
+def _title_and_site(page: "HtmlElement") -> tuple[str, str | None]:
+    site = next(iter(_meta(page, "og:site_name")), None)
+    title = usable_title(*_meta(page, "og:title", "twitter:title"), page.findtext(".//title"))
+    return without_site(title, usable_title(page.xpath("string((//h1)[1])")), site)
+
+
+def _published(source: Source, page: "HtmlElement", text: str) -> str | None:
+    """Only a date given as the article's own. Others on a page belong to its neighbours or its template."""
+    structured = "".join(page.xpath("//script[@type='application/ld+json']/text()"))
+    stated = [
+        *_meta(page, "article:published_time", "datePublished"),
+        *_JSON_LD_DATE.findall(structured),
+        *_meta(page, "date", "pubdate", "publish_date", "publishdate", "dc.date", "DC.date", "dcterms.date"),
+        *page.xpath("//*[@itemprop='datePublished' or contains(@class, 'published')]/@datetime"),
+        *page.xpath("(//article | //main)//time[not(ancestor::aside or ancestor::li)]/@datetime")[:1],
+    ]
+    bylines = page.xpath("//*[contains(@class, 'date') or contains(@class, 'meta')][not(ancestor::aside)]")
+    return (
+        next(filter(None, (date_or_none(source, date) for date in stated)), None)
+        or stated_date(source, text)
+        or stated_date(source, "\n".join(byline.text_content()[:200] for byline in bylines[:5]))
+    )
+
+
+READER = Reader("html", ("reports",), match, read)

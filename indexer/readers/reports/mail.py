@@ -1,0 +1,117 @@
+"""Saved e-mail: one message, a mailbox of them, or a page that a browser saved as MHTML."""
+
+import email
+import email.policy
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from email.message import EmailMessage
+from email.utils import parseaddr
+from typing import Any
+
+from core.errors import BadInput
+from core.records.indicators import Claim
+from core.records.reports import Report
+from indexer.readers import formats
+from indexer.readers.formats import Item, Match, Reader
+from indexer.readers.markings import strictest, tlp_in
+from indexer.readers.reports.front import date_or_none
+from indexer.readers.reports.html import web_page
+from indexer.readers.source import Source
+
+# Anything else attached to a threat report may well be the threat.
+ATTACHMENTS = (".pdf", ".docx", ".md", ".txt", ".csv", ".xlsx", ".json")
+
+_HEADERS = re.compile(r"(?:From .*\n)?(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*+)++")
+_NEXT_MESSAGE = re.compile(rb"^From \S+ .*\d\d:\d\d.*\n(?=[!-9;-~]+:)", re.MULTILINE)
+
+
+def match(source: Source) -> Match:
+    headers = _HEADERS.match(source.head_text[: 2**16])
+    names = set(re.findall(r"^([\w-]+):", headers[0].lower(), re.MULTILINE)) if headers else set()
+    if "from" in names and names & {"message-id", "mime-version", "received"}:
+        return Match.CERTAIN
+    return Match.STRONG if names and source.suffix in (".eml", ".mbox", ".mht", ".mhtml") else Match.NO
+
+
+def read(source: Source) -> Iterator[Item]:
+    # Each part names its own character set, so only a file saved again as Unicode is decoded first.
+    resaved = source.encoding.lower().startswith(("utf-16", "utf-8-sig"))
+    content = source.read_text().encode() if resaved else source.read_bytes()
+    line = 1
+    for raw in _NEXT_MESSAGE.split(content) if content.startswith(b"From ") else [content]:
+        try:
+            if raw.strip():
+                yield from _message(source, email.message_from_bytes(raw, policy=email.policy.default))
+        except BadInput as error:
+            yield source.problem(line, error.message)
+        except (RecursionError, IndexError, ValueError, AttributeError):  # as the header parser fails
+            yield source.problem(line, "The message's headers or parts are malformed.")
+        line += raw.count(b"\n") + bool(raw)
+
+
+def _message(source: Source, message: Any) -> Iterator[Item]:
+    if address := message["Snapshot-Content-Location"]:
+        page = web_page(source, _decoded(message.get_body(("html",))))
+        yield replace(page, url=page.url or str(address))
+        return
+    forwarded = [
+        part.get_payload(0) for part in message.walk() if part.get_content_type() == "message/rfc822"
+    ]
+    name, sender = parseaddr(str(message["From"] or ""))
+    title = str(message["Subject"] or "")
+    text = "\n\n".join(filter(None, map(_body, [message, *forwarded])))
+    mail = Report(
+        text=text,
+        title=title or source.stem,
+        key=str(message["Message-ID"] or "") or None,
+        published=date_or_none(source, message["Date"]),
+        source=name or sender.rpartition("@")[2] or None,
+        tlp=strictest([tlp_in(title), tlp_in(text)]),
+    )
+    attached = [part for part in message.walk() if (part.get_filename() or "").lower().endswith(ATTACHMENTS)]
+    if text:
+        yield mail
+    elif not attached:
+        raise BadInput("The message has no text and no attached document. It may be encrypted.")
+    for part in attached:
+        yield from _attachment(source, part, mail)
+
+
+def _body(message: Any) -> str:
+    from indexer.readers.reports.markup import html_text
+
+    body = message.get_body(("html", "plain"))
+    if body is None:
+        return ""
+    return html_text(_decoded(body)) if body.get_content_subtype() == "html" else _decoded(body).strip()
+
+
+def _decoded(part: EmailMessage) -> str:
+    content: Any = part.get_payload(decode=True)
+    try:
+        return content.decode(part.get_content_charset("utf-8"), "replace")
+    except LookupError:
+        raise BadInput(
+            f'The message is in an unknown character set, "{part.get_content_charset()}".'
+        ) from None
+
+
+def _attachment(source: Source, part: Any, mail: Report) -> Iterator[Item]:
+    """What a document holds, marked at least as strictly as the message that brought it."""
+    options = replace(source.options, input_format=None)
+    file = Source.from_bytes(
+        f"{source.name}/{part.get_filename()}", part.get_payload(decode=True) or b"", options
+    )
+    if match(file):  # a message disguised as a document could nest without end
+        return
+    for item in formats.read_file(file):
+        if isinstance(item, Report):
+            item.tlp = strictest([item.tlp or tlp_in(item.text), mail.tlp])
+            item.source, item.published = item.source or mail.source, item.published or mail.published
+        for claim in item.claims if isinstance(item, Report) else [item] if isinstance(item, Claim) else []:
+            claim.tlp = strictest([claim.tlp, mail.tlp])
+        yield item
+
+
+READER = Reader("email", ("reports",), match, read)

@@ -1,0 +1,112 @@
+"""Markdown, with the front matter of static site generators."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from html import escape
+from typing import Any
+
+from core import limits
+from core.errors import BadInput, TooLarge
+from core.records.reports import Report
+from indexer.readers.dates import TimeReader
+from indexer.readers.formats import Item, Match, Reader
+from indexer.readers.markings import tlp_named
+from indexer.readers.reports.front import stated_date, usable_title
+from indexer.readers.source import Source
+
+_FRONT_MATTER = re.compile(
+    r"\s*(---|\+\+\+)[ \t\r]*\n(?=[\w-]+ ?[:=])(.{0,20000}?)\n\1[ \t\r]*$", re.S | re.M
+)
+_PATH_ROOT = re.compile(r"(?:\b[A-Za-z]:|%\w+%|\bHK[A-Z_]+)$")
+_PATH = re.compile(r"(?:(?<!\S)(?P<share>\\\\[\w.]+\\(?!\\))|\\)(?:[^\s*`|]|(?<=\\)\*){0,260}")
+_FORMATTING = re.compile(
+    r"<(?:!--|/?(?:a|b|br|code|del|div|em|font|h\d|i|img|kbd|li|mark|p|span|strong|su[bp]|u|ul)\b)"
+)
+_DATE_IN_NAME = re.compile(r"\d{4}-\d\d-\d\d(?=-)")  # as Jekyll names posts
+
+
+def match(source: Source) -> Match:
+    if source.suffix in (".md", ".markdown", ".mdx"):
+        return Match.STRONG
+    return Match.LIKELY if _FRONT_MATTER.match(source.head_text) else Match.NO
+
+
+def read(source: Source) -> Iterator[Item]:
+    from indexer.readers.reports.markup import blocks, joined, parse_html
+
+    fields, body = _split(source.read_text())
+    parts = list(blocks(parse_html(rendered(body))))
+    text = joined(parts)
+    heading = parts[0].text if parts and parts[0].element.tag in ("h1", "h2") else None
+    dated_name = _DATE_IN_NAME.match(source.stem)
+    date = _field(fields, "date", "pubdate", "publishdate") or (dated_name and dated_name[0])
+    tags = fields["tags"] if isinstance(fields.get("tags"), list) else _field(fields, "tags").split(",")
+    yield Report(
+        text=text,
+        title=usable_title(_field(fields, "title"), heading) or source.stem,
+        published=TimeReader(source.options).published(date) if date else stated_date(source, text),
+        source=_field(fields, "source", "publisher") or None,
+        url=url if (url := _field(fields, "canonical_url", "url")) and url.startswith("http") else None,
+        tags=[tag.strip() for tag in tags if isinstance(tag, str) and tag.strip()],
+        tlp=tlp_named(_field(fields, "tlp")),
+    )
+
+
+def markdown_text(markdown: str) -> str:
+    from indexer.readers.reports.markup import html_text
+
+    return html_text(rendered(markdown))
+
+
+def rendered(markdown: str) -> str:
+    from markdown_it import MarkdownIt
+
+    if len(markdown) > limits.REPORT_CHARACTERS:
+        raise TooLarge(f"A report may hold {limits.REPORT_CHARACTERS:,} characters.")
+    parser = MarkdownIt("commonmark", {"breaks": True}).enable("table")
+    parser.inline.ruler.before("escape", "windows_path", _windows_path)
+    parser.add_render_rule("html_inline", _tag_or_placeholder)
+    return parser.render(markdown)
+
+
+def _windows_path(state: Any, silent: bool) -> bool:
+    """Authors type paths as they are, where Markdown would read each backslash as an escape."""
+    path = _PATH.match(state.src, state.pos, state.posMax)
+    if silent or not path:
+        return False
+    is_unescaped = _PATH_ROOT.search(state.pending[-20:]) and not path[0].startswith("\\\\")
+    if not is_unescaped and not path["share"]:
+        return False
+    state.pending, state.pos = state.pending + path[0], path.end()
+    return True
+
+
+def _tag_or_placeholder(_: Any, tokens: list[Any], index: int, *__: Any) -> str:
+    """In a sentence, <user> or <script> is something that the report talks about."""
+    tag = tokens[index].content
+    return tag if _FORMATTING.match(tag) else escape(tag)
+
+
+def _split(text: str) -> tuple[dict[str, Any], str]:
+    import yaml
+
+    front = _FRONT_MATTER.match(text)
+    if not front:
+        return {}, text
+    try:
+        # BaseLoader builds only text, lists and mappings.
+        fields = tomllib.loads(front[2]) if front[1] == "+++" else yaml.load(front[2], yaml.BaseLoader)
+    except (yaml.YAMLError, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadInput(f"The front matter can't be read: {str(error).splitlines()[0]}.", 1) from error
+    if not isinstance(fields, dict):
+        return {}, text
+    return {name.lower(): value for name, value in fields.items()}, text[front.end() :]
+
+
+def _field(fields: dict[str, Any], *names: str) -> str:
+    values = (fields.get(name) for name in names)
+    return next((str(value) for value in values if value and not isinstance(value, list | dict)), "")
+
+
+READER = Reader("markdown", ("reports",), match, read)

@@ -1,0 +1,121 @@
+"""MISP JSON: events as exported, as a feed serves them, or as a search returns them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from core.errors import BadInput
+from core.records.base import Problem, Skipped
+from core.records.indicators import Claim
+from core.records.reports import Report
+from indexer.readers.dates import TimeReader
+from indexer.readers.formats import Item, Match, Reader
+from indexer.readers.indicators.claims import as_asked, distinct
+from indexer.readers.jsonfile import first_json, json_values
+from indexer.readers.markings import strictest
+from indexer.readers.reports.markdown import markdown_text
+from indexer.readers.reports.misp_events import Attribute, Event, claims, indicator_parts, labels, marking
+from indexer.readers.shapes import shaped
+from indexer.readers.source import Source
+
+_PROSE = ("text", "comment", "other")
+_NOT_TEXT = (
+    "link",
+    "attachment",
+    "malware-sample",
+    "size-in-bytes",
+    "float",
+    "counter",
+    "boolean",
+    "datetime",
+)
+
+
+def match(source: Source) -> Match:
+    first = next(_unwrapped(first_json(source)), None)
+    keys = first.keys() if isinstance(first, dict) else set()
+    is_event = "info" in keys and bool(keys & {"Attribute", "Object", "Orgc", "threat_level_id"})
+    return Match.CERTAIN if is_event or {"to_ids", "category", "value", "uuid"} <= keys else Match.NO
+
+
+def read(source: Source) -> Iterator[Item]:
+    for item in json_values(source):
+        if isinstance(item, Problem):
+            yield item
+            continue
+        for fields in _unwrapped(item[1]):
+            try:
+                yield from _event(source, item[0], fields)
+            except BadInput as error:
+                yield source.problem(item[0], error.message)
+
+
+def _unwrapped(value: Any) -> Iterator[Any]:
+    """The events, or the attributes of an attribute search."""
+    if isinstance(value, list):
+        for member in value:
+            yield from _unwrapped(member)
+    elif isinstance(value, dict) and not value.keys() & {"info", "value"}:
+        yield from _unwrapped(value.get("response", value.get("Event", value.get("Attribute"))))
+    else:
+        yield value
+
+
+def _event(source: Source, line: int, fields: Any) -> Iterator[Item]:
+    is_attribute = isinstance(fields, dict) and "value" in fields
+    event = shaped(fields.get("Event") or {} if is_attribute else fields, Event, "MISP event")
+    if is_attribute:
+        event.attributes = [shaped(fields, Attribute, "MISP attribute")]
+    times = TimeReader(source.options)
+    stated: list[Claim] = []
+    for attribute, group in event.members():
+        try:
+            stated += claims(source, times, event, attribute, group)
+        except BadInput as error:
+            yield source.problem(line, f"Attribute of type {attribute.type[:40]}: {error.message}")
+    if not is_attribute:
+        yield from as_asked(source, _report(event, times, stated))
+    elif stated:
+        yield from stated
+    else:
+        yield Skipped("attributes that are not indicators")
+
+
+def _report(event: Event, times: TimeReader, stated: list[Claim]) -> Report:
+    live = [attribute for attribute, group in event.members() if not attribute.deleted and not group.deleted]
+    quoted = [
+        attribute for attribute in live if attribute.type not in _NOT_TEXT and not indicator_parts(attribute)
+    ]
+    links = (
+        str(a.value)
+        for a in live
+        if a.type == "link" and a.category == "External analysis" and not a.object_relation
+    )
+    restricted = (level for attribute in quoted if (level := marking(attribute.tags)) != "clear")
+    return Report(
+        text=_text(event, quoted),
+        title=event.info,
+        key=event.uuid,
+        published=times.published(event.date) if event.date else None,
+        source=event.author.name or None,
+        url=next(links, None),
+        tags=labels([tag for tag in event.tags if ":" not in tag.name]),
+        tlp=strictest([marking(event.tags), *restricted]),
+        claims=stated,
+    )
+
+
+def _text(event: Event, quoted: list[Attribute]) -> str:
+    narratives = [markdown_text(narrative.content) for narrative in event.narratives if not narrative.deleted]
+    prose = [str(a.value) for a in quoted if a.type in _PROSE and not a.object_relation]
+    facts = [
+        f"{a.object_relation or a.type}: {a.value}"
+        for a in quoted
+        if a.type not in _PROSE or a.object_relation
+    ]
+    sections = [labels(event.all_tags()), prose, facts]
+    return "\n\n".join(
+        filter(None, [event.info, *narratives, *("\n".join(distinct(*lines)) for lines in sections)])
+    )
+
+
+READER = Reader("misp", ("reports", "iocs"), match, read)

@@ -1,0 +1,140 @@
+"""MISP events and attributes, and the claims that they make."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+
+import msgspec
+
+from core.records.base import Tlp
+from core.records.indicators import Claim, IocType
+from indexer.readers.dates import TimeReader
+from indexer.readers.indicators.claims import claim, distinct, family, source_name
+from indexer.readers.markings import strictest, tlp_in
+from indexer.readers.source import Source
+
+_ALSO: dict[str, IocType] = {
+    "email-dst": "email",
+    "email-reply-to": "email",
+    "whois-registrant-email": "email",
+}
+_PORTS = ("port", "dst-port")
+
+
+class Named(msgspec.Struct):
+    name: str = ""
+
+
+class Part(msgspec.Struct, kw_only=True):
+    comment: str = ""
+    deleted: bool = False
+    first_seen: str = ""
+    last_seen: str = ""
+
+
+class Attribute(Part, kw_only=True):
+    type: str
+    value: str | int | float
+    category: str = ""
+    object_relation: str = ""
+    to_ids: bool | None = None
+    timestamp: str | int = ""
+    tags: list[Named] = msgspec.field(name="Tag", default_factory=list)
+
+
+class Group(Part, kw_only=True):
+    attributes: list[Attribute] = msgspec.field(name="Attribute", default_factory=list)
+
+
+class Narrative(msgspec.Struct):
+    content: str = ""
+    deleted: bool = False
+
+
+class Cluster(msgspec.Struct):
+    tag_name: str = ""
+
+
+class Galaxy(msgspec.Struct):
+    clusters: list[Cluster] = msgspec.field(name="GalaxyCluster", default_factory=list)
+
+
+class Event(msgspec.Struct):
+    info: str = ""
+    uuid: str | None = None
+    date: str = ""
+    author: Named = msgspec.field(name="Orgc", default_factory=Named)
+    tags: list[Named] = msgspec.field(name="Tag", default_factory=list)
+    galaxies: list[Galaxy] = msgspec.field(name="Galaxy", default_factory=list)
+    attributes: list[Attribute] = msgspec.field(name="Attribute", default_factory=list)
+    groups: list[Group] = msgspec.field(name="Object", default_factory=list)
+    narratives: list[Narrative] = msgspec.field(name="EventReport", default_factory=list)
+
+    def members(self) -> Iterator[tuple[Attribute, Group]]:
+        """Each attribute with its object, which is empty for one that stands alone."""
+        alone = Group()
+        yield from ((attribute, alone) for attribute in self.attributes)
+        yield from ((attribute, group) for group in self.groups for attribute in group.attributes)
+
+    def all_tags(self) -> list[Named]:
+        return [
+            *self.tags,
+            *(Named(cluster.tag_name) for galaxy in self.galaxies for cluster in galaxy.clusters),
+        ]
+
+
+def marking(tags: list[Named]) -> Tlp | None:
+    return strictest(tlp_in(tag.name) for tag in tags)
+
+
+def labels(tags: list[Named]) -> list[str]:
+    """Plain tags, and the names in galaxy tags. Other machine tags are about handling the event."""
+    kept = (tag.name for tag in tags if tag.name.startswith("misp-galaxy:") or ":" not in tag.name)
+    return distinct(*(name.partition("=")[2].strip('"') if ":" in name else name for name in kept))
+
+
+def indicator_parts(attribute: Attribute) -> list[tuple[str, IocType]]:
+    """A composite such as filename|sha1 or domain|ip has a value for each part of its type."""
+    names, value = attribute.type.split("|"), str(attribute.value)
+    if names[-1] == "port":  # left on the value, where it is read as the port
+        names = names[:1]
+    if attribute.type == "uri" and "://" not in value:
+        return []
+    parts = zip(value.rsplit("|", len(names) - 1), names, strict=False)
+    return [(part, type) for part, name in parts if (type := family(name) or _ALSO.get(name))]
+
+
+def claims(
+    source: Source, times: TimeReader, event: Event, attribute: Attribute, group: Group
+) -> Iterator[Claim]:
+    def time(*candidates: str | int) -> datetime | None:
+        return next((times.time(text) for text in candidates if text and text != "0"), None)
+
+    is_link = attribute.comment.startswith("http") and " " not in attribute.comment
+    for value, type in indicator_parts(attribute):
+        host, _, port = value.partition("|") if attribute.type.endswith("|port") else (value, "", "")
+        yield claim(
+            host,
+            type,
+            source_name(source, event.author.name),
+            first_seen=time(attribute.first_seen, group.first_seen, attribute.timestamp, event.date),
+            last_seen=time(attribute.last_seen, group.last_seen),
+            labels=labels(
+                [*attribute.tags, *(tag for tag in event.all_tags() if "attack-pattern" not in tag.name)]
+            ),
+            context=None if is_link else attribute.comment or group.comment or None,
+            reference=attribute.comment if is_link else None,
+            port=_port([port] if port else _ports(group)) if type in ("ipv4", "domain") else None,
+            to_ids=attribute.to_ids,
+            tlp=strictest([marking(attribute.tags), marking(event.tags)]),
+            revoked=attribute.deleted or group.deleted,
+        )
+
+
+def _ports(group: Group) -> list[str]:
+    return [str(other.value) for other in group.attributes[:100] if other.object_relation in _PORTS]
+
+
+def _port(stated: list[str]) -> int | None:
+    is_one = len(stated) == 1 and re.fullmatch(r"\d{1,5}", stated[0])
+    return int(stated[0]) if is_one and int(stated[0]) < 2**16 else None

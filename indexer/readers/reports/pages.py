@@ -1,0 +1,79 @@
+"""Undoing page layout: running heads, page numbers, and words or hashes broken over lines."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+
+from extract.indicators.values import HASH_TYPES
+
+MARGIN_LINES = 8  # at each end of a page, where running heads and feet are looked for
+
+_PAGE_OF = re.compile(r"(?i)\bpage \d{1,4} of \d{1,4}\b")
+_PAGE_NUMBER = re.compile(r"(?i)\bpage \d{1,4}\b|^\d{1,4} ?(?:/|of) ?\d{1,4}$")
+_BROKEN_CVE = re.compile(r"(CVE-(?:\d{4}-)?)\n(?=\d{4})")
+_BROKEN_WORD = re.compile(
+    r"(?<!\S)(\S{1,200})[\x02\ufffe](\S{0,200})"
+)  # how PDFium marks a hyphen that ends a line
+_BROKEN_HASH = re.compile(r"(?<![\w.-])([0-9a-fA-F]{16,63}) ?\n([0-9a-fA-F]{1,48})(?![\w.-])")
+_WORD = re.compile(r"[^\W\d_]+")
+
+
+def flowing_text(pages: list[str]) -> str:
+    # A soft hyphen that was drawn on the page is a plain one.
+    lines = [[" ".join(line.split()) for line in page.replace("\xad", "-").split("\r\n")] for page in pages]
+    text = "\n".join(_without_running_lines(lines))
+    whole = set(_WORD.findall(_BROKEN_WORD.sub(" ", text).lower()))
+    text = _BROKEN_WORD.sub(lambda broken: _mended(broken[1], broken[2], whole), text)
+    return _with_whole_hashes(_BROKEN_CVE.sub(r"\1", text))
+
+
+def without_page_furniture(lines: list[str]) -> list[str]:
+    """For a document converted from PDF, where "Page 2 of 9" and the running heads became body text."""
+    ends = [number for number, line in enumerate(lines, 1) if _PAGE_OF.search(line)]
+    return _without_running_lines([lines[start:end] for start, end in pairwise([0, *ends, len(lines)])])
+
+
+def _with_whole_hashes(text: str) -> str:
+    """Joins the two parts of a hash that a narrow table cell wrapped."""
+
+    def mended(parts: re.Match[str]) -> str:
+        first, second = len(parts[1]), len(parts[2])
+        are_two = first in HASH_TYPES and (second in HASH_TYPES or parts[2].isdecimal())
+        is_one = first + second in HASH_TYPES and not are_two
+        return parts[1] + parts[2] if is_one else parts[0]
+
+    return _BROKEN_HASH.sub(mended, text)
+
+
+def _without_running_lines(pages: list[list[str]]) -> list[str]:
+    """The first of each is kept, since it may be the title or the TLP marking."""
+    margins = [dict(_margin(page)) for page in pages]
+    counts = Counter(line for margin in margins for line in set(margin.values()))
+    running = {line for line, count in counts.items() if count >= max(3, 0.6 * len(pages))}
+    seen: set[str] = set()
+    kept = []
+    for page, margin in zip(pages, margins, strict=True):
+        kept += [line for number, line in enumerate(page) if line and margin.get(number) not in seen]
+        seen |= running.intersection(margin.values())
+    return kept
+
+
+def _margin(page: list[str]) -> Iterator[tuple[int, str]]:
+    """The lines near the top and the bottom, with any page number blanked."""
+    for number, line in enumerate(page):
+        from_edge = min(number, len(page) - 1 - number)
+        if from_edge < MARGIN_LINES:
+            yield (
+                number,
+                "#" if from_edge == 0 and len(line) < 4 and line.isdecimal() else _PAGE_NUMBER.sub("#", line),
+            )
+
+
+def _mended(before: str, after: str, words: set[str]) -> str:
+    """The hyphen stays in a name or a compound, and goes from a word that was merely split."""
+    start, end = before.lstrip("([\"'“").lower(), after.rstrip(".,;:)]\"'”")
+    if not (start + end).isalpha() or not end.islower():
+        return f"{before}-{after}"
+    is_compound = start + end not in words and start in words and end in words
+    return f"{before}-{after}" if is_compound else before + after

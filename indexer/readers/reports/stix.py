@@ -1,0 +1,163 @@
+"""STIX 2.0 and 2.1: a bundle, a TAXII envelope, or bare objects."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from core.errors import BadInput
+from core.records.base import Problem, Skipped, Tlp
+from core.records.indicators import Claim
+from core.records.reports import Report
+from indexer.readers.formats import Item, Match, Reader
+from indexer.readers.indicators.claims import as_asked, distinct
+from indexer.readers.jsonfile import first_json, json_values
+from indexer.readers.markings import strictest, tlp_in
+from indexer.readers.reports.stix_objects import Bundle, StixObject
+from indexer.readers.shapes import shaped
+from indexer.readers.source import Source
+
+_REPORTS = ("report", "grouping")
+_SECTIONS = {
+    "report": "Reports",
+    "intrusion-set": "Intrusion sets",
+    "threat-actor": "Threat actors",
+    "campaign": "Campaigns",
+    "malware": "Malware",
+    "tool": "Tools",
+    "attack-pattern": "Techniques",
+    "vulnerability": "Vulnerabilities",
+    "infrastructure": "Infrastructure",
+    "identity": "Identities",
+    "location": "Locations",
+    "course-of-action": "Courses of action",
+    "note": "Notes",
+}
+
+
+def match(source: Source) -> Match:
+    fields = first_json(source)
+    members = fields.get("objects")
+    first = members[0] if isinstance(members, list) and members else fields
+    is_stix = isinstance(first, dict) and str(first.get("id")).startswith(f"{first.get('type')}--")
+    return Match.CERTAIN if is_stix or (fields.get("type") == "bundle" and members) else Match.NO
+
+
+def read(source: Source) -> Iterator[Item]:
+    values = []
+    for item in json_values(source):
+        if isinstance(item, Problem):
+            yield item
+        elif isinstance(item[1], dict) and (item[1].get("type", "bundle") == "bundle"):
+            values += shaped(item[1].get("objects") or [], list[Any], "STIX bundle")
+        else:
+            values.append(item[1])
+    yield from read_objects(source, values)
+
+
+def read_objects(source: Source, values: list[Any]) -> Iterator[Item]:
+    objects = []
+    for number, value in enumerate(values, 1):
+        try:
+            objects.append(shaped(value, StixObject, "STIX object"))
+        except BadInput as error:
+            yield source.problem(None, f"Object {number}: {error.message}")
+    bundle = Bundle(source, objects)
+    reports = [item for item in bundle.objects.values() if item.type in _REPORTS]
+    covered: set[str] = set()
+    found = False
+    for report in reports:
+        members = _members(bundle, report)
+        covered.update(member.id for member in members)
+        for item in _report(bundle, report, members):
+            found = True
+            yield item
+    for item in _claims(bundle, [item for item in bundle.objects.values() if item.id not in covered], None):
+        found = True
+        yield item
+    if not found:
+        yield Skipped("STIX without reports or indicators")
+
+
+def _members(bundle: Bundle, report: StixObject) -> list[StixObject]:
+    """What a report refers to, and what the reports among those refer to."""
+    inner = [bundle.objects[id] for id in report.object_refs if id in bundle.objects]
+    ids = [*report.object_refs, *(id for item in inner if item.type in _REPORTS for id in item.object_refs)]
+    return [bundle.objects[id] for id in dict.fromkeys(ids) if id in bundle.objects and id != report.id]
+
+
+def _report(bundle: Bundle, report: StixObject, members: list[StixObject]) -> Iterator[Item]:
+    claims = []
+    for item in _claims(bundle, members, bundle.author(report)):
+        if isinstance(item, Claim):
+            item.tlp, item.revoked = item.tlp or bundle.tlp(report), item.revoked or report.revoked
+            claims.append(item)
+        else:
+            yield item
+    described = [
+        item
+        for item in members
+        if item.type in _SECTIONS and not item.revoked and item.id != report.created_by_ref
+    ]
+    try:
+        date = report.published or report.created
+        whole = Report(
+            text=_text(report, described),
+            title=report.name,
+            key=report.id,
+            published=bundle.times.published(date).removesuffix("T00:00:00Z") if date else None,
+            source=bundle.author(report),
+            url=next((link.url for link in report.external_references if link.url), None),
+            tags=distinct(
+                *(label for label in report.labels if not tlp_in(label)),
+                "revoked" if report.revoked else None,
+            ),
+            tlp=_marking(bundle, report, described),
+            claims=claims,
+        )
+    except BadInput as error:
+        yield bundle.source.problem(None, f"{report.id}: {error.message}")
+    else:
+        yield from as_asked(bundle.source, whole)
+
+
+def _marking(bundle: Bundle, report: StixObject, described: list[StixObject]) -> Tlp | None:
+    """The text quotes the objects, so it is as restricted as any of them. An open one opens nothing."""
+    restricted = (marking for marking in map(bundle.tlp, described) if marking != "clear")
+    return strictest([bundle.tlp(report), *restricted])
+
+
+def _claims(bundle: Bundle, objects: list[StixObject], author: str | None) -> Iterator[Item]:
+    indicated: set[str] = set()
+    for item in sorted(objects, key=lambda item: item.type != "indicator"):
+        try:
+            for found in bundle.claims(item, author):
+                if isinstance(found, Claim) and item.type == "indicator":
+                    indicated.add(found.value)
+                elif isinstance(found, Claim) and found.value in indicated:
+                    continue  # the observable that an indicator was made from says nothing more
+                yield found
+        except BadInput as error:
+            yield bundle.source.problem(None, f"{item.id}: {error.message}")
+
+
+def _text(report: StixObject, described: list[StixObject]) -> str:
+    paragraphs = [report.description or report.name]
+    for type, heading in _SECTIONS.items():
+        if lines := distinct(*(_line(item) for item in described if item.type == type)):
+            paragraphs.append("\n".join([heading, *lines]))
+    return "\n\n".join(paragraphs)
+
+
+def _line(item: StixObject) -> str:
+    ids = (
+        link.external_id for link in item.external_references if link.source_name.startswith(("mitre", "cve"))
+    )
+    names = [name for name in distinct(*ids, *item.aliases, *item.sectors) if name not in item.name]
+    heading = f"{item.name} ({', '.join(names)})" if names else item.name
+    # These quote a catalogue, whose examples would be taken for the report's own subject.
+    is_catalogued = item.type == "course-of-action" or (
+        item.type == "attack-pattern" and item.external_references
+    )
+    return ": ".join(filter(None, [heading, "" if is_catalogued else item.description or item.content]))
+
+
+READER = Reader("stix", ("reports", "iocs"), match, read)

@@ -1,0 +1,160 @@
+"""STIX 2.0 and 2.1 objects, with the references between them resolved."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from core.errors import BadInput
+from core.records.base import Skipped, Tlp
+from indexer.readers.dates import TimeReader
+from indexer.readers.formats import Item
+from indexer.readers.indicators.claims import claim, distinct, family, source_name
+from indexer.readers.indicators.patterns import compared_values
+from indexer.readers.markings import strictest, tlp_in, tlp_named
+from indexer.readers.source import Source
+
+THREATS = ("malware", "tool", "threat-actor", "intrusion-set", "campaign")
+
+# Bundles may refer to these without including them. The IDs are fixed by STIX 2.1 and its TLP 2.0 extension.
+_STANDARD_MARKINGS: dict[str, Tlp] = {
+    "613f2e26-407d-48c7-9eca-b8e91df99dc9": "clear",
+    "34098fce-860f-48ae-8e50-ebd3cc5e41da": "green",
+    "f88d31f6-486f-44da-b317-01333bde0b82": "amber",
+    "5e57c739-391a-4eb3-b6be-7d15ca92d5ed": "red",
+    "94868c89-83c2-464b-929b-a1a8aa3c8487": "clear",
+    "bab4a63c-aed9-4cf5-a766-dfca5abac2bb": "green",
+    "55d920b0-5e8b-4f79-9ee9-91f868d9b421": "amber",
+    "939a9414-2ddd-4d32-a0cd-375ea402b003": "amber+strict",
+    "e828b379-4e03-4974-9ac4-e53a884c97c1": "red",
+}
+_NOT_HOSTILE = {"benign", "anonymization"}
+
+
+class Reference(msgspec.Struct):
+    source_name: str = ""
+    url: str | None = None
+    external_id: str | None = None
+
+
+class Marking(msgspec.Struct):
+    marking_ref: str = ""
+
+
+class StixObject(msgspec.Struct):
+    type: str
+    id: str
+    name: str = ""
+    description: str = ""
+    content: str = ""
+    created: str = ""
+    modified: str = ""
+    published: str = ""
+    created_by_ref: str = ""
+    revoked: bool = False
+    confidence: int | None = None
+    labels: list[str] = []
+    aliases: list[str] = []
+    sectors: list[str] = []
+    external_references: list[Reference] = []
+    object_refs: list[str] = []
+    object_marking_refs: list[str] = []
+    granular_markings: list[Marking] = []
+    definition: dict[str, Any] = {}
+    pattern: str = ""
+    pattern_type: str = "stix"
+    indicator_types: list[str] = []
+    valid_from: str = ""
+    valid_until: str = ""
+    relationship_type: str = ""
+    source_ref: str = ""
+    target_ref: str = ""
+    value: Any = None
+    hashes: dict[str, str] = {}
+
+
+class Bundle:
+    def __init__(self, source: Source, objects: Iterable[StixObject]) -> None:
+        self.source = source
+        self.times = TimeReader(source.options)
+        # Of several versions of an object, the last modified counts.
+        self.objects = {item.id: item for item in sorted(objects, key=lambda item: item.modified.rstrip("Z"))}
+        self._indicates: dict[str, list[StixObject]] = defaultdict(list)
+        for link in self.objects.values():
+            target = self.objects.get(link.target_ref)
+            if (
+                link.relationship_type == "indicates"
+                and not link.revoked
+                and target
+                and target.type in THREATS
+            ):
+                self._indicates[link.source_ref].append(target)
+
+    def author(self, item: StixObject) -> str | None:
+        identity = self.objects.get(item.created_by_ref)
+        return identity.name if identity else None
+
+    def tlp(self, item: StixObject) -> Tlp | None:
+        references = [*item.object_marking_refs, *(marking.marking_ref for marking in item.granular_markings)]
+        return strictest([*map(self._marking, references), *map(tlp_in, item.labels)])
+
+    def claims(self, item: StixObject, author: str | None = None) -> Iterator[Item]:
+        if item.type == "indicator":
+            yield from self._indicator(item, author)
+        elif item.type == "vulnerability":
+            names = " ".join(
+                [item.name, *(reference.external_id or "" for reference in item.external_references)]
+            )
+            for name in distinct(*re.findall(r"CVE-\d{4}-\d{4,7}", names.upper())):
+                yield claim(name, "cve", **self._fields(item, author))
+        elif item.type == "file" or isinstance(item.value, str):
+            # An observable was seen, which is not to say that it is hostile.
+            for name, value in item.hashes.items() if item.type == "file" else [(item.type, item.value)]:
+                if type := family(name):
+                    yield claim(value, type, to_ids=False, **self._fields(item, author))
+
+    def _indicator(self, item: StixObject, author: str | None) -> Iterator[Item]:
+        if not item.pattern:
+            raise BadInput("The indicator has no pattern.")
+        values = compared_values(item.pattern) if item.pattern_type == "stix" else []
+        if not values:
+            yield Skipped("patterns that test no address, domain, URL, e-mail address or file hash")
+        kinds = {*item.indicator_types, *item.labels}
+        fields: dict[str, Any] = self._fields(item, author) | {
+            "expires": self._time(item.valid_until),
+            "compromised": "compromised" in kinds,
+        }
+        for found in values:
+            to_ids = found.sufficient and kinds.isdisjoint(_NOT_HOSTILE)
+            try:
+                yield claim(found.value, found.type, port=found.port, to_ids=to_ids, **fields)
+            except BadInput as error:
+                yield self.source.problem(None, f"{item.id}: {error.message}")
+
+    def _fields(self, item: StixObject, author: str | None) -> dict[str, Any]:
+        labels = (label for label in item.labels if label != "malicious-activity" and not tlp_in(label))
+        threats = self._indicates.get(item.id, [])
+        return {
+            "source": source_name(self.source, self.author(item) or author),
+            "first_seen": self._time(item.valid_from or item.created),
+            "labels": distinct(*(threat.name for threat in threats), *labels),
+            "context": item.description or None,
+            "confidence": None if item.confidence is None else min(max(item.confidence, 0), 100),
+            "tlp": self.tlp(item),
+            "revoked": item.revoked,
+            "reference": next((link.url for link in item.external_references if link.url), None),
+        }
+
+    def _marking(self, id: str) -> Tlp | None:
+        if standard := _STANDARD_MARKINGS.get(id.removeprefix("marking-definition--")):
+            return standard
+        marking = self.objects.get(id)
+        if marking is None:
+            return None
+        return tlp_named(str(marking.definition.get("tlp"))) or tlp_in(f"{marking.name} {marking.definition}")
+
+    def _time(self, text: str) -> datetime | None:
+        return self.times.time(text) if text else None

@@ -1,0 +1,113 @@
+"""RSS and Atom: each entry is a report."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html import unescape
+from typing import Any
+from urllib.parse import urljoin, urlsplit
+
+from core.errors import BadInput
+from core.records.base import Skipped
+from core.records.reports import Report
+from indexer.readers.formats import Item, Match, Reader
+from indexer.readers.reports.front import date_or_none
+from indexer.readers.source import Source
+
+CUT_SHORT = "The feed is cut short: its closing tag is missing."
+
+_STARTS_LIKE_FEED = re.compile(
+    r"(?:\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(?:\[.*?\]\s*)?>)*+<(?:rss|feed|rdf:RDF)[\s>]", re.DOTALL
+)
+_WHOLE = re.compile(r"</(?:rss|feed|rdf:RDF)\s*>")
+
+
+@dataclass
+class Channel:
+    title: str | None
+    site: str | None  # the home page
+    entries: list[Report]
+    cut_short: bool
+
+
+def match(source: Source) -> Match:
+    return Match.CERTAIN if _STARTS_LIKE_FEED.match(source.head_text) else Match.NO
+
+
+def read(source: Source) -> Iterator[Item]:
+    found = channel(source)
+    yield from found.entries
+    if not found.entries:
+        yield Skipped("feed without entries")
+    if found.cut_short:
+        raise BadInput(CUT_SHORT)
+
+
+def channel(source: Source) -> Channel:
+    import feedparser
+
+    text = source.read_text()
+    start = _STARTS_LIKE_FEED.match(text)
+    if not start:
+        raise BadInput("This is not an RSS or Atom feed.")
+    if "<!ENTITY" in start[0]:
+        raise BadInput("The feed declares XML entities, which can expand without bound. It is not read.")
+    # A stream, since feedparser takes bytes for a file name. The markup is only ever reduced to text.
+    parsed = feedparser.parse(
+        io.BytesIO(source.read_bytes()), sanitize_html=False, resolve_relative_uris=False
+    )
+    title = _text(parsed.feed.get("title_detail")) or None
+    site = _absolute(parsed.feed.get("link"), source.name)
+    links = Counter(link for link, _ in {(entry.get("link"), entry.get("title")) for entry in parsed.entries})
+    entries = [_entry(source, entry, site, links[entry.get("link")] > 1) for entry in parsed.entries]
+    for entry in entries:
+        entry.source = title and _publisher(title)
+    return Channel(
+        title, site, [entry for entry in entries if entry.text], not _WHOLE.search(text, start.end())
+    )
+
+
+def _entry(source: Source, entry: Any, site: str | None, shares_link: bool) -> Report:
+    title = " ".join(_text(entry.get("title_detail")).split())
+    bodies = [_text(detail) for detail in [*entry.get("content", []), entry.get("summary_detail")]]
+    url = _absolute(entry.get("link"), site or source.name)
+    own_id = entry.get("id") if entry.get("id") != entry.get("link") else None
+    name = own_id or (f"{url} {title}" if url and shares_link else None)
+    dates = (date_or_none(source, dict.get(entry, field)) for field in ("published", "updated"))
+    return Report(
+        text=max(bodies, key=len) or title,
+        title=title,
+        key=name
+        and f"{urlsplit(url or site or '').hostname} {name}",  # an ID such as "17" is only the site's own
+        published=next(filter(None, dates), None),
+        url=url,
+        tags=[tag["term"] for tag in entry.get("tags", []) if tag.get("term")],
+    )
+
+
+def _text(detail: Any) -> str:
+    from indexer.readers.reports.markup import html_text
+
+    if not detail:
+        return ""
+    value = detail["value"]
+    # Generators escape plain summaries once too often.
+    return (html_text(value) if "html" in detail["type"] and "<" in value else unescape(value)).strip()
+
+
+def _absolute(link: str | None, base: str) -> str | None:
+    try:
+        url = urljoin(base, link.strip()) if link else ""
+        return url if urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname else None
+    except ValueError:
+        return None
+
+
+def _publisher(title: str) -> str:
+    """Feeds of one tag or category put it before the site's name."""
+    return re.split(r" - (?:Tag|Category) - | Archives [-|–] ", title)[-1]
+
+
+READER = Reader("rss", ("reports",), match, read)
