@@ -15,9 +15,9 @@ class Feed:
     kind: Kind | None = None
     minutes: int | None = None  # between pulls; the setting if unset
     headers: dict[str, str] = field(default_factory=dict)
-    private: bool = False  # what it brings is not from the open web
+    public: bool | None = None  # whether what it brings is from the open web; told from the address if unset
     title: str | None = None  # what the feed calls itself
-    state: dict[str, str] = field(default_factory=dict)  # where the last pull stopped
+    format: str | None = None  # of the file that it last served
     pulled: datetime | None = None
     succeeded: datetime | None = None
     error: str | None = None

@@ -53,3 +53,8 @@ def _host(parts: SplitResult) -> str:
     if not parts.hostname:
         raise ValueError("no host")
     return parts.hostname
+
+
+def with_path(url: str, path: str) -> str:
+    """Another path on the same server, with the same password and query."""
+    return urlsplit(url)._replace(path=path).geturl()

@@ -19,6 +19,7 @@ class GuardedAdapter(HTTPAdapter):
     def __init__(self, public_only: bool, seconds: float) -> None:
         super().__init__()
         self.expired = False
+        self.public = True  # whether all that was reached is on the open internet
         self._public_only = public_only
         self._seconds = seconds
         self._sockets: list[socket.socket] = []
@@ -33,7 +34,7 @@ class GuardedAdapter(HTTPAdapter):
             # The proxy makes the connection, so the target can only be checked by name.
             if self._public_only:
                 self._resolve(*origin(str(request.url))[1:])
-            self._public_only = False
+            self.public, self._public_only = self._public_only, False
         pool: Any = super().get_connection_with_tls_context(request, verify, proxies, cert)
         opening = {"_new_conn": lambda connection: self._connect(connection.host, connection.port)}
         pool.ConnectionCls = type("GuardedConnection", (pool.ConnectionCls,), opening)
@@ -47,7 +48,8 @@ class GuardedAdapter(HTTPAdapter):
 
     def _resolve(self, host: str, port: int) -> list[str]:
         addresses = [str(found[4][0]) for found in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
-        if self._public_only and not all(map(is_public, addresses)):
+        self.public = self.public and all(map(is_public, addresses))
+        if self._public_only and not self.public:
             raise Forbidden(f"{host} is a private address, which a link or a redirect may not lead to.")
         return addresses
 

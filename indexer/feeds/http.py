@@ -29,6 +29,7 @@ class Reply:
     status: int
     headers: Mapping[str, str]  # in any letter case
     content: bytes
+    public: bool = False  # it came straight from a public address
 
     def checked(self) -> "Reply":
         """This reply, unless it is a failure."""
@@ -104,7 +105,7 @@ def _send(adapter: GuardedAdapter, request: requests.Request, seconds: float, ma
         raise (too_slow if adapter.expired else RemoteError(f"{host} {_cause(error)}.")) from None
     if adapter.expired:
         raise too_slow
-    return Reply(str(prepared.url), response.status_code, response.headers, bytes(content))
+    return Reply(str(prepared.url), response.status_code, response.headers, bytes(content), adapter.public)
 
 
 def _redirected(url: str, location: str) -> str:

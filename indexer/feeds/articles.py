@@ -1,0 +1,107 @@
+"""The entries of a followed blog, with the full article in place of a summary."""
+
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+from core.errors import BadRequest, Forbidden, ThreatsiftError
+from core.records.base import digest
+from core.records.reports import Report
+from indexer.feeds.types import Pull
+from indexer.readers.formats import Item
+from indexer.readers.reports import html, pdf
+from indexer.readers.reports.syndication import CUT_SHORT, channel
+from indexer.readers.source import Source
+
+WHOLE_CHARACTERS = 2_000  # an entry this long is the article, not its summary
+ATTEMPTS = 3
+FETCHERS = 4
+
+
+@dataclass
+class Progress:
+    """How far earlier pulls got with one entry."""
+
+    version: str = ""  # a digest of the entry as the feed gave it
+    attempts_left: int = 0
+    has_article: bool = False
+
+    @classmethod
+    def parse(cls, saved: str | None) -> "Progress":
+        version, attempts_left, has_article = (saved or " 0 0").split(" ")
+        return cls(version, int(attempts_left), has_article == "1")
+
+    def __str__(self) -> str:
+        return f"{self.version} {self.attempts_left} {self.has_article:d}"
+
+
+def new_entries(pull: Pull, source: Source) -> Iterator[Item]:
+    """Entries seen before are not given again, so a deleted report stays deleted."""
+    found = channel(source)
+    pull.title = found.title
+    entries = {f"entry {digest(e.key or e.url or e.text)}": e for e in reversed(found.entries)}
+    progress = {name: Progress.parse(pull.state.get(name)) for name in reversed(entries)}
+    changed = set()
+    for name, entry in entries.items():
+        if progress[name].version != (version := digest(entry.title, entry.text, entry.published or "")):
+            is_summary = len(entry.text) < WHOLE_CHARACTERS and _on_site(entry.url, found.site, pull.feed.url)
+            progress[name] = Progress(
+                version, ATTEMPTS * is_summary, progress[name].has_article and is_summary
+            )
+            changed.add(name)
+
+    completed = _complete(pull, entries, progress)
+    # A summary never replaces an article that was stored before.
+    yield from (
+        entries[n] for n in progress if n in completed or (n in changed and not progress[n].has_article)
+    )
+
+    if found.cut_short:
+        yield source.problem(None, CUT_SHORT)
+    elif entries:
+        pull.state = {name: value for name, value in pull.state.items() if not name.startswith("entry ")}
+    pull.state |= {name: str(step) for name, step in progress.items()}
+    if waiting := sum(bool(step.attempts_left) for step in progress.values()):
+        pull.notes.append(f"{waiting:,} full articles are left for the next pull.")
+        pull.remember(None)
+
+
+def _complete(pull: Pull, entries: dict[str, Report], progress: dict[str, Progress]) -> set[str]:
+    """Fetches this pull's share of the articles into their entries, and says which those were."""
+    due = [name for name, step in progress.items() if step.attempts_left][: pull.settings.feed_articles]
+    with ThreadPoolExecutor(FETCHERS) as pool:
+        fetches = {name: pool.submit(_article, pull, str(entries[name].url)) for name in due}
+    completed, failures = set(), Counter[str]()
+    for name, fetch in fetches.items():
+        entry, step = entries[name], progress[name]
+        try:
+            article = fetch.result()
+        except ThreatsiftError as error:
+            step.attempts_left = 0 if isinstance(error, Forbidden | BadRequest) else step.attempts_left - 1
+            failures[error.message] += 1
+            continue
+        step.attempts_left = 0
+        if len(article.text) > len(entry.text):
+            entry.text, entry.published, step.has_article = (
+                article.text,
+                entry.published or article.published,
+                True,
+            )
+            completed.add(name)
+    pull.notes += (f"Only the summary of {count:,} entries: {why}" for why, count in failures.most_common(3))
+    return completed
+
+
+def _article(pull: Pull, url: str) -> Report:
+    page = Source.from_bytes("article", pull.follow(url).checked().content)
+    reader = max(html.READER, pdf.READER, key=lambda reader: reader.match(page))
+    return next(item for item in reader.read(page) if isinstance(item, Report))
+
+
+def _on_site(url: str | None, *sites: str | None) -> bool:
+    """Feeds of phishing and malware link to the threat itself, so only the publisher's pages are opened."""
+    host = urlsplit(url or "").hostname
+    homes = (urlsplit(site).hostname for site in sites if site)
+    return any(f".{host}".endswith(f".{home.removeprefix('www.')}") for home in homes if home and host)

@@ -1,0 +1,34 @@
+"""Ending the claims about entries that have dropped off a followed list."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+import orjson
+
+from core.records.base import Problem
+from core.records.indicators import Claim
+from indexer.feeds.types import Pull
+from indexer.readers.formats import Item
+
+# Formats that hold all that is listed now. The "recent" exports of abuse.ch hold only what is new.
+WHOLE_LISTS = ("blocklist", "ioc-table", "feodo", "kev")
+
+
+def with_delistings(pull: Pull, items: Iterator[Item]) -> Iterator[Item]:
+    now = datetime.now(UTC)
+    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    listed, problems = {}, 0
+    for item in items:
+        if isinstance(item, Claim):
+            listed[item.type, item.value, item.source] = (item.tlp, pull.is_public(item.public))
+            if not item.first_seen and not item.last_seen:
+                item.last_seen = today  # being on the list is the only date that it has
+        problems += isinstance(item, Problem)
+        yield item
+    if problems > len(listed):  # what came is not the list
+        pull.remember(None)
+        return
+    for (type, value, source), (tlp, public) in orjson.loads(pull.state.get("listed", "[]")):
+        if (type, value, source) not in listed:
+            yield Claim(type, value, source, tlp=tlp, public=public, expires=now)
+    pull.state["listed"] = orjson.dumps(list(listed.items())).decode()

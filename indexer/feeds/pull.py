@@ -1,0 +1,121 @@
+"""Pulling feeds into the store. One process does so at a time."""
+
+import logging
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from urllib.parse import urlsplit
+
+from core.errors import Conflict, ThreatsiftError, Unavailable
+from core.records.feeds import Feed
+from core.records.indicators import Claim
+from core.records.reports import Report
+from indexer.add import SHOWN_ERRORS, SHOWN_IDS, AddJob, AddResult, Progress, silent
+from indexer.feeds.registry import FeedStatus, all_feeds, due_feeds, find_feed, load_state, save_pull, status
+from indexer.feeds.types import Pull, feed_types
+from indexer.readers.formats import Item
+from store.client import Store
+from store.leases import lease
+
+log = logging.getLogger("threatsift.feeds")
+
+
+@dataclass
+class PullResult(AddResult):
+    """The sum of what was added, and each feed as its pull left it."""
+
+    feeds: list[FeedStatus] = field(default_factory=list)
+
+    def include(self, one: AddResult, feed: FeedStatus) -> None:
+        for count in ("added", "updated", "unchanged", "skipped", "rejected"):
+            setattr(self, count, getattr(self, count) + getattr(one, count))
+        self.errors = (self.errors + one.errors)[:SHOWN_ERRORS]
+        self.ids = (self.ids + one.ids)[:SHOWN_IDS]
+        self.notes += one.notes
+        self.feeds.append(feed)
+
+
+def pull_feeds(store: Store, names: Sequence[str] = (), progress: Progress = silent) -> PullResult:
+    """The feeds named, or else all. One that fails does not stop the others."""
+    with lease(store, "feeds"):
+        return _pull_each(store, [find_feed(store, name) for name in names] or all_feeds(store), progress)
+
+
+def pull_due(store: Store) -> None:
+    """The schedule's step. It leaves the work to another process that is already pulling."""
+    if not store.settings.feed_schedule or not due_feeds(store):
+        return
+    with suppress(Conflict), lease(store, "feeds", wait_seconds=0):
+        for feed in _pull_each(store, due_feeds(store), silent).feeds:
+            if feed.error:
+                log.warning("The feed %s failed: %r", feed.url, feed.error)
+
+
+def _pull_each(store: Store, feeds: list[Feed], progress: Progress) -> PullResult:
+    total = PullResult(
+        notes=[] if feeds else ["No feeds are followed. Add one with `threatsift feed add URL`."]
+    )
+    for feed in feeds:
+        progress(f"Pulling {status(store, feed).name}", None)
+        total.include(_pull(store, feed, progress), status(store, feed))
+    return total
+
+
+def _pull(store: Store, feed: Feed, progress: Progress) -> AddResult:
+    before = load_state(store, feed)
+    pull = Pull(feed, store.settings, dict(before))
+    source = pull.source(b"")
+    failures: list[str] = []
+    job = AddJob(store, progress=progress)
+    try:
+        with job:
+            job.add_items(source, _items(pull, failures))
+    except Unavailable:
+        raise
+    except Exception as error:  # one feed's content must not end the schedule, or be retried without pause
+        failures.append(_explained(feed, error))
+
+    result = job.result
+    stored = result.added + result.updated + result.unchanged
+    for failure in failures:
+        result.reject(source.problem(None, failure))
+    feed.error = (
+        failures[0] if failures else result.errors[0].message if result.errors and not stored else None
+    )
+    feed.pulled = datetime.now(UTC).replace(microsecond=0)
+    feed.succeeded, feed.failures = (feed.succeeded, feed.failures + 1) if feed.error else (feed.pulled, 0)
+    feed.title, feed.records = pull.title or feed.title, feed.records + result.added
+    if not feed.error:
+        feed.format = pull.format or feed.format
+    result.notes += (f"{status(store, feed).name}: {note}" for note in pull.notes)
+    save_pull(store, feed, before if feed.error else pull.state)
+    return result
+
+
+def _items(pull: Pull, failures: list[str]) -> Iterator[Item]:
+    """Ends quietly at a failure, so that what came before it is stored."""
+    try:
+        for item in feed_types()[pull.feed.type].pull(pull):
+            if isinstance(item, Report):
+                item.source = item.source or urlsplit(pull.feed.url).hostname
+            if isinstance(item, Report | Claim):
+                _mark(pull, item)
+            yield item
+    except ThreatsiftError as error:
+        failures.append(error.message)
+
+
+def _mark(pull: Pull, record: Report | Claim) -> None:
+    record.public = pull.is_public(record.public)
+    for claim in record.claims if isinstance(record, Report) else ():
+        claim.public = record.public
+
+
+def _explained(feed: Feed, error: Exception) -> str:
+    if isinstance(error, ThreatsiftError):
+        return error.message
+    # Without the exception's own message, which may quote the address.
+    log.error("Pulling %s failed:\n%s", feed.id, "".join(traceback.format_tb(error.__traceback__)))
+    return f"The pull failed unexpectedly ({type(error).__name__}). The log shows where."

@@ -1,0 +1,1 @@
+"""Following feeds, from the page and the API."""
