@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from core.records.cells import PROFILE_LENGTH
+from core.records.cells import FLOW_PREFIX, PROFILE_LENGTH
 from core.records.evidence import Evidence
 from core.records.triage import INCIDENT_PREFIX
 from indexer.alerts.bursts import fold_bursts
@@ -20,7 +20,9 @@ from indexer.alerts.saved import Checkpoint, load_checkpoint, save_alert_model, 
 from indexer.alerts.standing import restate
 from indexer.alerts.tally import tally_cells
 from indexer.intel.evidence import evidence as find_evidence
+from store.buckets import count_by
 from store.client import Store
+from store.flows import NO_PATTERN, flows_where
 from store.leases import lease
 from store.rebuild import rebuild
 from store.triage import QUEUE_LEASE, read_verdicts
@@ -48,7 +50,7 @@ def build_queue(store: Store, refit: bool) -> Queue:
         evidence = list(find_evidence(store))
         stored = stored_fingerprints(store)
         anchors = [id.removeprefix(INCIDENT_PREFIX) for id in stored]
-        bursts = rank_cells(cells, profiles, evidence, {}, anchors)
+        bursts = rank_cells(cells, profiles, evidence, _rare_flows(store, profiles), anchors)
 
         with rebuild(store, held, "triage", "models-alerts") if model else nullcontext(store) as target:
             publish(target, {} if model else stored, profiles, bursts, evidence)
@@ -77,6 +79,12 @@ def rank_cells(
     scores = profiles[["description", "level", "weight"]].assign(base_priority=profiles["priority"])
     bursts = fold_bursts(cells).join(scores, on="profile")
     return fold_incidents(rank_bursts(with_history(bursts)), anchors)
+
+
+def _rare_flows(store: Store, profiles: pd.DataFrame) -> dict[str, int]:
+    """How many flows in each cell no pattern covers."""
+    rare = profiles.index.str.startswith(FLOW_PREFIX).any() and flows_where(store, pattern=NO_PATTERN)
+    return count_by(store, "alerts", "cell", rare) if rare else {}
 
 
 def _with_verdicts_applied(store: Store, checkpoint: Checkpoint) -> Checkpoint:
