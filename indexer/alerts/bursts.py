@@ -41,13 +41,15 @@ def chains(owner: pd.Series, first: pd.Series, last: pd.Series, gap: int) -> pd.
     return starts.cumsum().reindex(owner.index)
 
 
-def sum_nearby(owner: pd.Series, time: pd.Series, values: pd.Series, window: int) -> pd.Series:
-    """For each row, the sum of `values` over its owner's rows within `window` of it, itself included."""
-    seconds = (time - time.min()).to_numpy() // 1000
-    reach = window // 1000
-    place = pd.factorize(owner)[0] * (seconds.max() + reach + 1) + seconds  # owners never overlap
+def sum_nearby(owner: pd.Series, time: pd.Series, values: pd.Series, back: int, ahead: int) -> pd.Series:
+    """For each row, the sum of `values` over its owner's rows from `back` before it to `ahead` after it."""
+    seconds, back, ahead = (time - time.min()).to_numpy() // 1000, back // 1000, ahead // 1000
+    place = pd.factorize(owner)[0] * (seconds.max() + back + ahead + 1) + seconds  # owners never overlap
     order = np.argsort(place)
+    place = place[order]
     running = np.concatenate([[0], np.cumsum(values.to_numpy()[order])])
-    before = np.searchsorted(place[order], place - reach, "left")
-    after = np.searchsorted(place[order], place + reach, "right")
-    return pd.Series(running[after] - running[before], owner.index)
+    sums = np.empty(len(place))
+    sums[order] = (
+        running[place.searchsorted(place + ahead, "right")] - running[place.searchsorted(place - back)]
+    )
+    return pd.Series(sums, owner.index)

@@ -7,27 +7,28 @@ import numpy as np
 import pandas as pd
 
 from core.records.alerts import HIGHEST_LEVEL
-from indexer.alerts.bursts import HOUR, MINUTE, chains, sum_nearby
+from indexer.alerts.bursts import DAY, HOUR, MINUTE, chains, sum_nearby
 
 # What each signal adds to the score. Being unusual adds 1.
 LEVEL = 1.5
 VOLUME = 0.5
-BASE_PRIORITY = 0.2
+BASE_PRIORITY = 0.4
 UNPATTERNED = 0.5
 BREADTH = 1.0
-COMPANY = 0.5  # multiplies the above
-UNREST = 1.3
+COMPANY = 0.75  # multiplies the above
+UNREST = 2.0
+AFTERMATH = 1.2  # something new on an asset that had much that was new in the day before
 
 COMPANY_WINDOW = 15 * MINUTE
 UNREST_WINDOW = 60 * MINUTE
-UNREST_HALFWAY = 5  # this many wholly new bursts beyond the usual are half of the signal
+UNREST_HALFWAY = 8  # this many wholly new bursts beyond the usual are half of the signal
 WARM_UP_HOURS = 6
 SWEEP_GAP = HOUR
 SWEEP_ASSETS = 5
 WIDEST_SWEEP = 100
 FLOOD = 10_000  # times the usual size, at which volume counts in full
 SURGE = 40  # times the usual size, at which a burst is never routine
-SCALE = 2.3  # the score that gives priority 63
+SCALE = 2.8  # the score that gives priority 63
 EVIDENCE_PRIORITY = 95
 TRUSTED = 0.3  # weaker evidence adds to the priority, and changes nothing else
 
@@ -37,13 +38,14 @@ def rank_bursts(bursts: pd.DataFrame) -> pd.DataFrame:
     bursts = _with_sweeps(_with_context(_with_oddness(bursts)))
     own = (
         bursts["unusual"]
-        + LEVEL * (bursts["level"] / HIGHEST_LEVEL) ** 3  # middling levels say little, the highest a lot
+        + LEVEL * (bursts["level"] / HIGHEST_LEVEL) ** 4  # middling levels say little, the highest a lot
         + VOLUME * bursts["volume"]
         + BREADTH * bursts["breadth"]
         + BASE_PRIORITY * bursts["base_priority"] / 100
         + UNPATTERNED * bursts["rare"] / bursts["count"]
     )
-    score = (own * (1 + COMPANY * bursts["company"]) + UNREST * bursts["unrest"]) * bursts["weight"]
+    context = UNREST * bursts["unrest"] + AFTERMATH * bursts["aftermath"]
+    score = (own * (1 + COMPANY * bursts["company"]) + context) * bursts["weight"]
     harmless = np.exp(-((score / SCALE) ** 2)) * (1 - EVIDENCE_PRIORITY / 100 * bursts["evidence"] ** 0.7)
     return bursts.assign(score=score, priority=100 * (1 - harmless))
 
@@ -63,7 +65,7 @@ def _with_oddness(bursts: pd.DataFrame) -> pd.DataFrame:
     insistent = (bursts["evidence"] >= TRUSTED) | (bursts["count"] >= SURGE * bursts["usual_count"])
     common = bursts["other_here"] >= max(6, 1.1 * np.sqrt(hours))
     return bursts.assign(
-        unusual=doubt + (1 - doubt) * (2 * novelty + rarity) / 3 * settled,
+        unusual=doubt + (1 - doubt) * (novelty + rarity) / 2 * settled,
         volume=volume,
         insistent=insistent,
         # A rule that goes on to fire every hour was still news when it began.
@@ -74,12 +76,14 @@ def _with_oddness(bursts: pd.DataFrame) -> pd.DataFrame:
 def _with_context(bursts: pd.DataFrame) -> pd.DataFrame:
     asset, first, stands_out = bursts["asset"], bursts["first"], ~bursts["routine"]
     news = bursts["unusual"] ** 3 * stands_out  # cubed, so that many mild bursts don't pass for a new one
-    here = sum_nearby(asset, first, news, COMPANY_WINDOW)
+    here = sum_nearby(asset, first, news, COMPANY_WINDOW, COMPANY_WINDOW)
     company = (here - news).clip(0)
-    anywhere = sum_nearby(pd.Series(0, bursts.index), first, news, UNREST_WINDOW)
+    anywhere = sum_nearby(pd.Series(0, bursts.index), first, news, UNREST_WINDOW, UNREST_WINDOW)
     usual = 2 * news.sum() / bursts["hours"]  # a large estate always has something new somewhere
     unrest = (anywhere - here - usual).clip(0)
+    earlier = sum_nearby(asset, first, news, DAY, COMPANY_WINDOW) - here
     return bursts.assign(
+        aftermath=earlier / (earlier + UNREST_HALFWAY) * news,
         company=company / (company + 1) * stands_out,
         unrest=unrest / (unrest + usual + UNREST_HALFWAY) * stands_out,
     )

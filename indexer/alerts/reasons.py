@@ -61,6 +61,8 @@ def _context(lead: RankedBurst, bursts: Sequence[RankedBurst]) -> Iterator[str]:
     if others and lead.company >= 0.2:
         rules = counted(len(others), "other unusual rule")
         yield f"{rules} fired on {_asset(lead)} within {COMPANY_WINDOW // MINUTE} minutes."
+    if lead.aftermath >= 0.25:
+        yield f"Much that is unusual had happened on {_asset(lead)} in the day before."
     if lead.unrest >= 0.3:
         yield "Much else that is unusual happened within an hour of this."
 
