@@ -5,12 +5,15 @@ import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
 from core.errors import BadRequest
-from core.records.base import Kind
+from core.records.base import Kind, Tlp
+from search.iocs.exchange import Selection, blocklist_lines, misp_event, stix_bundle
 from search.searchable import Searchable, searchable
+from search.sharing import marking, shareable_query
 from store.client import Store
 from store.connection import to_json
 
@@ -22,6 +25,7 @@ class ExportRequest:
     q: str = ""
     kind: Kind = "reports"
     format: str = "jsonl"
+    tlp: Tlp | None = None  # a ceiling: stricter records are left out
 
 
 @dataclass
@@ -29,37 +33,58 @@ class Export:
     chunks: Iterator[bytes]
     media_type: str
     extension: str
-    notes: list[str] = field(default_factory=list)  # such as what was left out
+    notes: list[str] = field(default_factory=list)  # what was left out; complete once `chunks` is read
 
 
 def export(store: Store, request: ExportRequest) -> Export:
     if request.format not in FORMATS:
         raise BadRequest(f'"{request.format[:40]}" is not an export format. Use {", ".join(FORMATS)}.')
     result = FORMATS[request.format](searchable(store, request.kind), request)
+    if request.tlp:
+        result.notes += _above_ceiling(searchable(store, request.kind), request)
     # Starting now turns a bad query into an error, not into a reply that breaks off.
     result.chunks = chain([next(result.chunks, b"")], result.chunks)
     return result
 
 
-def record_batches(kind: Searchable, query: str) -> Iterator[list[Any]]:
-    hits = kind.store.scan(kind.index, kind.query(query), BATCH)
+def _above_ceiling(kind: Searchable, request: ExportRequest) -> list[str]:
+    found, shared = (
+        kind.store.count(kind.index, shareable_query(kind, request.q, tlp)) for tlp in (None, request.tlp)
+    )
+    return [f"Left out {found - shared:,}: private, or above TLP:{str(request.tlp).upper()}"] * (
+        found > shared
+    )
+
+
+def _record_batches(kind: Searchable, request: ExportRequest) -> Iterator[list[Any]]:
+    hits = kind.store.scan(kind.index, shareable_query(kind, request.q, request.tlp), BATCH)
     while batch := list(islice(hits, BATCH)):
         yield kind.records(batch, full=True)
 
 
 def _json_lines(kind: Searchable, request: ExportRequest) -> Export:
     chunks = (
-        b"".join(to_json(record) + b"\n" for record in batch) for batch in record_batches(kind, request.q)
+        b"".join(_marked(record) + b"\n" for record in batch) for batch in _record_batches(kind, request)
     )
     return Export(chunks, "application/x-ndjson", "jsonl")
 
 
+def _marked(record: Any) -> bytes:
+    """Every record says how far it may be shared, also one that came with no marking."""
+    if hasattr(record, "tlp"):
+        record.tlp = marking(record)
+        return to_json(record)
+    return b'%b,"tlp":"%b"}' % (to_json(record)[:-1], marking(record).encode())
+
+
 def _csv(kind: Searchable, request: ExportRequest) -> Export:
+    columns = [column for column in kind.csv_columns if column != "tlp"]
+
     def chunks() -> Iterator[bytes]:
-        header = _csv_rows([list(kind.csv_columns)])
-        for batch in record_batches(kind, request.q):
+        header = _csv_rows([[*columns, "tlp"]])
+        for batch in _record_batches(kind, request):
             yield header + _csv_rows(
-                [[_cell(getattr(r, column)) for column in kind.csv_columns] for r in batch]
+                [[*(_cell(getattr(r, column)) for column in columns), marking(r)] for r in batch]
             )
             header = b""
         yield header
@@ -92,4 +117,28 @@ def _plain(value: Any) -> str:
     return to_json(value).decode().strip('"' if isinstance(value, datetime) else "")
 
 
-FORMATS: dict[str, Callable[[Searchable, ExportRequest], Export]] = {"jsonl": _json_lines, "csv": _csv}
+def _exchanged(
+    write: Callable[[Selection], Iterator[bytes]],
+    media_type: str,
+    extension: str,
+    kind: Searchable,
+    request: ExportRequest,
+) -> Export:
+    # A blocklist accounts for what a report's own filter took out; the others leave that unsaid.
+    selection = Selection(kind.store, request.kind, request.q, request.tlp, with_filtered=extension == "txt")
+    notes: list[str] = []
+
+    def chunks() -> Iterator[bytes]:
+        yield from write(selection)
+        notes.extend(selection.account.lines(with_examples=True))
+
+    return Export(chunks(), media_type, extension, notes)
+
+
+FORMATS: dict[str, Callable[[Searchable, ExportRequest], Export]] = {
+    "jsonl": _json_lines,
+    "csv": _csv,
+    "stix": partial(_exchanged, stix_bundle, "application/stix+json;version=2.1", "stix.json"),
+    "misp": partial(_exchanged, misp_event, "application/json", "misp.json"),
+    "txt": partial(_exchanged, blocklist_lines, "text/plain; charset=utf-8", "txt"),
+}

@@ -1,13 +1,15 @@
 """The indicators of a text, as `extract` prints them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from core import limits
 from core.errors import TooLarge
-from core.records.indicators import IocType
+from core.records.indicators import Claim, IocType
 from extract.indicators import benign
 from extract.indicators.context import sentence
 from extract.indicators.text import extract
+from extract.indicators.values import url_parts
 
 
 @dataclass(slots=True)
@@ -18,7 +20,7 @@ class Kept:
     port: int | None
     derived: bool  # only the host of a URL
     passing: bool  # not presented as hostile
-    conflict: str | None  # why to look before blocking it
+    conflict: str | None = None  # why to look before blocking it
 
 
 @dataclass(slots=True)
@@ -34,16 +36,42 @@ class Extracted:
     filtered: list[Filtered]
 
 
-def list_indicators(text: str, url: str | None = None, own: tuple[str, ...] = ()) -> Extracted:
-    if len(text) > limits.LINE_CHARACTERS:
-        raise TooLarge(f"A text may hold {limits.LINE_CHARACTERS:,} characters. Split it.")
-    extraction, listed = extract(text, url), Extracted([], [])
-    for one in extraction.iocs + extraction.filtered:
-        if reason := one.reason or benign.benign_reason(one.type, one.value, own):
-            listed.filtered.append(Filtered(one.type, one.value, reason))
-        else:
-            context, conflict = sentence(text, one.spans[0]), benign.conflict(one.type, one.value)
-            listed.iocs.append(
-                Kept(one.type, one.value, context, one.port, one.derived, one.passing, conflict)
-            )
-    return listed
+class Listing:
+    """Gathers values from several texts and lists. One that any of them keeps is kept."""
+
+    def __init__(self, own: tuple[str, ...] = ()) -> None:
+        self._own = own
+        self._kept: dict[str, Kept] = {}
+        self._filtered: dict[str, Filtered] = {}
+
+    def add_text(self, text: str, url: str | None = None) -> None:
+        if len(text) > limits.LINE_CHARACTERS:
+            raise TooLarge(f"A text may hold {limits.LINE_CHARACTERS:,} characters. Split it.")
+        extraction = extract(text, url)
+        for one in extraction.iocs + extraction.filtered:
+            kept = Kept(one.type, one.value, sentence(text, one.spans[0]), one.port, one.derived, one.passing)
+            self._add(kept, one.reason)
+
+    def add_claims(self, claims: Iterable[Claim]) -> None:
+        for claim in claims:
+            kept = Kept(claim.type, claim.value, claim.context or "", claim.port, False, not claim.accuses)
+            self._add(kept, "revoked by its source" if claim.revoked else None)
+            if claim.type == "url" and not claim.revoked:
+                self._add(Kept(*url_parts(claim.value)[0], kept.context, None, True, kept.passing), None)
+
+    def extracted(self) -> Extracted:
+        filtered = [one for value, one in self._filtered.items() if value not in self._kept]
+        return Extracted(list(self._kept.values()), filtered)
+
+    def _add(self, one: Kept, reason: str | None) -> None:
+        if reason := reason or benign.benign_reason(one.type, one.value, self._own):
+            self._filtered.setdefault(one.value, Filtered(one.type, one.value, reason))
+        elif one.value not in self._kept or self._kept[one.value].derived:
+            one.conflict = benign.conflict(one.type, one.value)
+            self._kept[one.value] = one
+
+
+def list_indicators(text: str, own: tuple[str, ...] = ()) -> Extracted:
+    listing = Listing(own)
+    listing.add_text(text)
+    return listing.extracted()

@@ -10,8 +10,8 @@ from core.records.indicators import Indicator
 from extract.indicators.alerts import UNDER
 from extract.indicators.values import defang, split_key
 from indexer.intel.matching import match_alerts, matched_pairs
+from store.buckets import all_buckets
 from store.client import Store
-from store.connection import Json
 from store.indicators import batches, load
 from store.trust import Belief, Trust, last_vouched
 
@@ -45,20 +45,10 @@ def evidence(store: Store) -> Iterator[Evidence]:
 
 
 def _cells(store: Store, keys: list[str]) -> Iterator[tuple[str, str]]:
-    page: Json = {"size": CELLS_PER_PAGE, "sources": [{"cell": {"terms": {"field": "cell"}}}]}
     held = {"keys": {"terms": {"field": "iocs", "include": keys, "size": KEYS_PER_CELL}}}
-    while True:
-        body = {
-            "size": 0,
-            "query": {"terms": {"iocs": keys}},
-            "aggs": {"page": {"composite": page, "aggs": held}},
-        }
-        found = store.search("alerts", body)["aggregations"]["page"]
-        for cell in found["buckets"]:
-            yield from ((cell["key"]["cell"], bucket["key"]) for bucket in cell["keys"]["buckets"])
-        if len(found["buckets"]) < CELLS_PER_PAGE:
-            return
-        page["after"] = found["after_key"]
+    by_cell = {"cell": {"terms": {"field": "cell"}}}
+    for cell in all_buckets(store, "alerts", by_cell, {"terms": {"iocs": keys}}, held, CELLS_PER_PAGE):
+        yield from ((cell["key"]["cell"], bucket["key"]) for bucket in cell["keys"]["buckets"])
 
 
 def _reason(indicator: Indicator, seen: str, belief: Belief) -> str:

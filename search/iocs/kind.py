@@ -14,7 +14,7 @@ from search.query.tree import Term
 from search.searchable import Searchable
 from store.buckets import among
 from store.connection import Json
-from store.indicators import distinct, from_source, read_as
+from store.indicators import distinct, from_source, read_as, stored_networks
 
 _TYPE_GROUPS = {"ip": list(values.ADDRESS_TYPES), "hash": list(values.HASH_TYPES.values())}
 _RECENT = [{"last_seen": {"order": "desc", "missing": "_last"}}]
@@ -80,7 +80,7 @@ class Search(Searchable):
         return {"bool": {"must": {"boosting": ranked | {"negative_boost": 0.01}}, "filter": _IS_CLAIMED}}
 
     def text_clause(self, term: Term) -> Json:
-        """A pasted value finds itself first, then the URLs on it and the names or addresses within it."""
+        """A pasted value finds itself first, then the URLs on it, what lies within it, and its networks."""
         if not (found := values.normalise(term.value)):
             return super().text_clause(term)
         type, value = found
@@ -89,6 +89,9 @@ class Search(Searchable):
             related.append({"constant_score": {"filter": {"term": {"hosts": values.ascii_host(value)}}}})
         elif type in ("ipv4", "ipv6", "network"):
             related.append({"constant_score": {"filter": {"term": {"address": value}}}})
+        if type in values.ADDRESS_TYPES:
+            networks = [values.key("network", one) for one in stored_networks(self.store).holding(value)]
+            related.append({"terms": {"key": networks}})
         return fields.any_of(related)
 
     def records(self, hits: list[Json], full: bool) -> list[Any]:

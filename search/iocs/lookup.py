@@ -58,7 +58,7 @@ def lookup(store: Store, written: Iterable[str]) -> Lookup:
     written = list(written)
     if len(written) > MOST_VALUES:
         raise TooLarge(f"At most {MOST_VALUES:,} values can be looked up at once.")
-    parsed = [_parse(value) for value in written]
+    parsed = [parse_value(value) for value in written]
     keys = list(dict.fromkeys(values.key(*found) for found in parsed if found))
     stored, covers, seen = load(store, keys), covering(store, keys), of_keys(store, keys)
     counts = {sighting.id: sighting.count for sighting in seen.sightings}
@@ -92,7 +92,7 @@ def _split(extracted: Extracted, results: list[Known]) -> tuple[list[Known], lis
     return kept, [known for known in results if known.filtered]
 
 
-def _parse(value: str) -> values.Indicator | None:
+def parse_value(value: str) -> values.Indicator | None:
     host, _, port = value.strip().rpartition(":")
     with_port = values.normalise(host) if port.isdigit() else None
     return values.normalise(value) or with_port or values.normalise(value, "domain")

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from ipaddress import IPv4Network, ip_network
-from typing import TypedDict
+
+from typing_extensions import TypedDict  # the API schema needs this one before Python 3.12
 
 from core.errors import NotFound
 from core.records.indicators import IocType
+from core.wording import counted
 from extract.indicators import values
 from extract.indicators.alerts import matching_alert_keys
 from search.query.fields import any_of, mistake, time_bounds
@@ -107,6 +109,18 @@ def of_keys(store: Store, keys: Iterable[str], since: str | None = None) -> Sigh
         sightings += _counted(store, batch, period, narrowing)
     sightings.sort(key=lambda one: (-one.last_seen.timestamp() if one.last_seen else 0, one.value))
     return Sightings(sightings, searched, len(keys))
+
+
+def describe_searched(searched: Searched) -> str:
+    """No sightings means little without this."""
+    if not searched["alerts"]:
+        return "There were no alerts to search."
+    dates = (
+        f"from {searched['from']:%Y-%m-%d} to {searched['to']:%Y-%m-%d}"
+        if searched["to"]
+        else "with no dates"
+    )
+    return f"Searched {counted(searched['alerts'], 'alert')} {dates}."
 
 
 def _report_keys(store: Store, id: str) -> Iterable[str]:

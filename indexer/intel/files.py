@@ -1,0 +1,43 @@
+"""The indicators in a file, without storing anything."""
+
+from core.errors import BadInput
+from core.records.base import Problem
+from core.records.indicators import Claim
+from core.records.reports import Report
+from extract.indicators.listing import Extracted, Listing
+from indexer.readers.formats import read_file
+from indexer.readers.source import READ_ERRORS, Source, unpack
+
+
+def file_indicators(source: Source, own: tuple[str, ...] = ()) -> Extracted:
+    """A document is read as `add` would read it. Anything else, such as a log or a note, is plain text."""
+    listing = Listing(own)
+    for file in unpack(source):
+        if isinstance(file, Problem):
+            raise BadInput(f"{file.file}: {file.message}", file.line)
+        try:
+            _read(file, listing)
+        except READ_ERRORS as error:
+            raise BadInput(f"{file.name}: {error}") from error
+    return listing.extracted()
+
+
+def _read(file: Source, listing: Listing) -> None:
+    structured, problem = False, None
+    for item in read_file(file):
+        if isinstance(item, Report):
+            structured = True
+            listing.add_claims(item.claims)
+            listing.add_text(f"{item.title}\n{item.text}", item.url)
+        elif isinstance(item, Claim):
+            structured = True
+            listing.add_claims([item])
+        elif isinstance(item, Problem):
+            problem = problem or item
+        elif not structured:
+            break
+    is_binary = "\0" in file.head_text or file.head.startswith((b"%PDF", b"PK"))
+    if problem and is_binary:
+        raise BadInput(f"{problem.file}: {problem.message}", problem.line)
+    if not is_binary and (problem or not structured):
+        listing.add_text(file.read_text())

@@ -1,0 +1,31 @@
+"""What may leave under a TLP ceiling."""
+
+from typing import Any
+
+from core.records.base import TLP_ORDER, Kind, Tlp
+from core.records.indicators import PRIVATE
+from search.query.fields import any_of
+from search.searchable import Searchable
+from store.connection import Json
+
+
+def allows(ceiling: Tlp, marking: Tlp) -> bool:
+    return TLP_ORDER.index(marking) <= TLP_ORDER.index(ceiling)
+
+
+def marking(record: Any) -> Tlp:
+    """Alerts, and unmarked local files, are private."""
+    return getattr(record, "tlp", None) or ("clear" if getattr(record, "public", False) else PRIVATE)
+
+
+def within(kind: Kind, ceiling: Tlp) -> Json:
+    marked = {"terms": {"tlp": [level for level in TLP_ORDER if allows(ceiling, level)]}}
+    unmarked: Json = {"must_not": {"exists": {"field": "tlp"}}}
+    if not allows(ceiling, PRIVATE):
+        unmarked["filter"] = {"match_none": {}} if kind == "alerts" else {"term": {"public": True}}
+    return any_of([marked, {"bool": unmarked}])
+
+
+def shareable_query(kind: Searchable, text: str, ceiling: Tlp | None) -> Json:
+    query = kind.query(text)
+    return {"bool": {"filter": [query, within(kind.kind, ceiling)]}} if ceiling else query

@@ -1,0 +1,1 @@
+"""Indicators, saved searches and the search across all kinds."""

@@ -1,0 +1,68 @@
+from typing import Annotated, Literal
+
+from fastapi import Form, Request, Response
+
+from core.errors import QueryError
+from search.everything import search_everything
+from search.iocs.details import indicator_details
+from search.iocs.exchange import preview_blocklist
+from search.iocs.lookup import check_text
+from search.iocs.sightings import describe_searched
+from search.results import SearchRequest
+from web.pages import page, redirect, results_page, templates
+from web.routing import Author, StoreDep, needs, page_router
+from workspace.overrides import override
+
+router = page_router()
+templates.filters["searched"] = describe_searched
+
+
+@router.get("/iocs")
+def search(
+    request: Request, store: StoreDep, q: str = "", sort: str | None = None, cursor: str | None = None
+) -> Response:
+    return results_page(request, store, "iocs/search.html", SearchRequest(q, "iocs", 50, sort, cursor))
+
+
+@router.get("/iocs/{id}")
+def indicator(request: Request, store: StoreDep, id: str) -> Response:
+    return page(request, "iocs/indicator.html", ioc=indicator_details(store, id))
+
+
+@router.post("/iocs/{id}/override")
+def mark(
+    store: StoreDep,
+    author: Author,
+    id: str,
+    decision: Annotated[Literal["benign", "hostile", "unset"], Form()],
+    note: Annotated[str, Form()] = "",
+) -> Response:
+    override(store, id, {"benign": True, "hostile": False}.get(decision), author, note)
+    return redirect(f"/iocs/{id}")
+
+
+@router.get("/blocklist")
+def blocklist(request: Request, store: StoreDep, q: str = "", type: str | None = None) -> Response:
+    return page(
+        request, "iocs/blocklist.html", q=q, preview=preview_blocklist(store, q, type), section="/iocs"
+    )
+
+
+@router.get("/check")
+def check_form(request: Request) -> Response:
+    return page(request, "iocs/check.html", text="", checked=None)
+
+
+@router.post("/check")
+@needs("reader")
+def check(request: Request, store: StoreDep, text: Annotated[str, Form()] = "") -> Response:
+    return page(request, "iocs/check.html", text=text, checked=check_text(store, text))
+
+
+@router.get("/everything")
+def everything(request: Request, store: StoreDep, q: str = "") -> Response:
+    try:
+        found = search_everything(store, q, 6)
+    except QueryError as mistake:
+        return page(request, "iocs/everything.html", 400, q=q, found=None, mistake=mistake)
+    return page(request, "iocs/everything.html", q=q, found=found, mistake=None)

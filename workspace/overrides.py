@@ -1,0 +1,26 @@
+"""An analyst's word on whether a value is benign."""
+
+from datetime import UTC, datetime
+
+from core.errors import BadRequest, NotFound
+from core.records.indicators import Override
+from extract.indicators import values
+from indexer.intel.claims import set_override
+from search.iocs.lookup import Known, lookup, parse_value
+from store.client import Store
+
+NOTE_CHARACTERS = 2_000
+
+
+def override(store: Store, id_or_value: str, benign: bool | None, analyst: str, note: str = "") -> Known:
+    """None goes back to what the sources and lists say. A value may be marked before any source names it."""
+    if len(note) > NOTE_CHARACTERS:
+        raise BadRequest(f"A note may hold {NOTE_CHARACTERS:,} characters.")
+    found = parse_value(id_or_value)
+    if not found and (source := store.get("iocs", id_or_value[:100] or "-")):
+        found = source["type"], source["value"]
+    if not found:
+        raise NotFound(f'"{id_or_value[:100]}" is neither an indicator nor the ID of one.')
+    decision = None if benign is None else Override(benign, analyst, datetime.now(UTC), note)
+    set_override(store, values.key(*found), decision)
+    return lookup(store, [found[1]]).results[0]
