@@ -9,9 +9,8 @@ import msgspec
 from extract.entities.names import name_key
 from extract.entities.words import generic_keys, package_folder
 
-# "Emotet - S0367", "Anchor (Windows)", "Winnti for Linux"
-_QUALIFIER = re.compile(r" - [GS]\d{4}$|\s*\(.*\)$| for (Windows|Linux)\b.*")
-_RANSOMWARE = re.compile(r" ransomware$", re.IGNORECASE)
+# "Emotet - S0367", "Anchor (Windows)", "Winnti for Linux", "Cerber Ransomware"
+_QUALIFIER = re.compile(r" - [GS]\d{4}$|\s*\(.*\)$| for (Windows|Linux)\b.*| [Rr]ansomware$")
 
 
 @dataclass(slots=True)
@@ -39,7 +38,7 @@ class _Galaxy(msgspec.Struct):
 
 def threats(galaxy: str) -> Iterator[Listing]:
     for entry in _entries(galaxy):
-        name = _RANSOMWARE.sub("", _plain(entry.value))
+        name = _plain(entry.value)
         key = name_key(name)
         if key and key not in generic_keys() and not name.startswith("Unidentified"):
             aliases = [alias for alias in map(_plain, entry.meta.synonyms) if name_key(alias)]
