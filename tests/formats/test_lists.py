@@ -124,6 +124,12 @@ def test_a_table_with_any_column_names(read):
     assert (problem.line, problem.message) == (7, '"purple" is not a TLP marking.')
 
 
+def test_a_narrow_table_keeps_its_columns_and_a_commented_heading_makes_no_table(read):
+    [claim] = read("a.csv", "indicator,tlp\ntarnwick.net,red\n")
+    assert (claim.tlp, claim.context) == ("red", None)
+    assert values(read("a.txt", "# Domain\n0.0.0.0 tarnwick.net\n", kind="iocs")) == ["tarnwick.net"]
+
+
 def test_a_column_for_each_type_and_json_records(read):
     hashes = f"md5,sha256,malware\n{MD5},{SHA256},Reed\n,{SHA256},Reed\n"
     assert values(read("a.csv", hashes)) == [MD5, SHA256, SHA256]

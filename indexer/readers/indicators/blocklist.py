@@ -12,6 +12,7 @@ from core.records.indicators import Claim
 from extract.indicators.values import file_hash, normalise
 from indexer.readers.dates import TimeReader
 from indexer.readers.formats import Item, Match, Reader
+from indexer.readers.indicators import table
 from indexer.readers.indicators.claims import claim, source_name
 from indexer.readers.indicators.rules import COMMENT_STARTS, Rule, parse_rule
 from indexer.readers.jsonfile import is_json
@@ -19,6 +20,7 @@ from indexer.readers.markings import tlp_in
 from indexer.readers.source import Source
 
 SAMPLE_LINES = 50
+SAMPLE_CHARACTERS = 2**18
 TITLE_LINES = 3  # that may stand above the entries without being marked as comments
 
 # Public lists, by the title in their banner. A banner that only mentions one is somebody else's.
@@ -46,7 +48,9 @@ class Banner:
 def match(source: Source) -> Match:
     if is_json(source) or "\0" in source.head_text[:1024]:
         return Match.NO
-    lines = (line.strip() for line in source.head_text.splitlines())
+    if not source.cached(_banner).name and table.match(source) >= Match.LIKELY:
+        return Match.NO  # its other columns say more than a comment would
+    lines = (line.strip() for line in source.head_text[:SAMPLE_CHARACTERS].splitlines())
     sample = list(islice((line for line in lines if _has_content(line)), SAMPLE_LINES))
     verdicts = [_is_entry(line) for line in sample]
     entries = verdicts.count(True)

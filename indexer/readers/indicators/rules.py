@@ -16,7 +16,7 @@ _OWN_NAMES = re.compile(r"localhost(?:\.localdomain)?|local|broadcasthost|ip6-\w
 _ADBLOCK = re.compile(r"\|\|([^\s^$|]+)\^?\|?(?:\$(\S*))?")
 _BLOCKS_ALL = {"", "all", "important", "doc", "document", "popup"}
 _COSMETIC = re.compile(r"[\w.,~*-]*#[@?$%]?#")
-_DNSMASQ = re.compile(r"(address|server|local)=/(\S+)/(\S*)")
+_DNSMASQ = re.compile(r"(address|server|local)=/(\S+)/([^/\s]*)")
 _UNBOUND = re.compile(r'local-(?:zone|data):\s*"([^"\s]+)[^"]*"\s*(\w*)')
 _ZONE_RECORD = re.compile(r"(\S+)\s+(?:\d+\s+)?(?:IN\s+)?(CNAME|A|AAAA)\s+(\S+)", re.IGNORECASE)
 _ZONE_PREAMBLE = re.compile(r"\$|@|(?:\S+\s+){0,3}(?:SOA|NS)\s|[\d\s()hmdwHMDW]{1,25}$|\[Adblock|server:$")

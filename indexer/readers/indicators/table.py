@@ -10,6 +10,7 @@ from core.records.indicators import Claim
 from indexer.readers.formats import Item, Match, Reader
 from indexer.readers.indicators.claims import FAMILIES, claim, distinct, family, source_name
 from indexer.readers.indicators.entries import Entry, field_keys, read_entries
+from indexer.readers.jsonfile import is_json
 from indexer.readers.markings import tlp_in, tlp_named
 from indexer.readers.source import Source
 from indexer.readers.tables import column_key, find_table, opening_rows
@@ -63,7 +64,11 @@ def match(source: Source) -> Match:
     keys = field_keys(source, lambda keys: _fits(source, keys))
     if not keys:
         return Match.NO
-    if source.options.kind == "iocs" or "value" in source.options.columns:
+    if "value" in source.options.columns:
+        return Match.STRONG
+    if not is_json(source) and len(keys & _KNOWN) < 2 and _is_under_a_title(source, keys):
+        return Match.POSSIBLE
+    if source.options.kind == "iocs":
         return Match.STRONG
     if "text" in keys:
         return Match.NO
@@ -75,6 +80,12 @@ def match(source: Source) -> Match:
 
 def read(source: Source) -> Iterator[Item]:
     return read_entries(source, lambda keys: _fits(source, keys), _convert)
+
+
+def _is_under_a_title(source: Source, keys: set[str]) -> bool:
+    """A lone "Domains" or a comment such as "# IP, count" heads a blocklist, in whatever syntax."""
+    rows = (cells for _, _, cells in opening_rows(source) if _fits(source, set(map(column_key, cells))))
+    return len(keys) == 1 or next(rows)[0].startswith("#")
 
 
 def _fits(source: Source, keys: set[str]) -> bool:

@@ -26,7 +26,9 @@ def is_html(source: Source) -> bool:
 
 
 def match(source: Source) -> Match:
-    return Match.STRONG if is_html(source) or source.suffix in (".html", ".htm", ".xhtml") else Match.NO
+    if is_html(source) and source.suffix not in (".pdf", ".md"):
+        return Match.CERTAIN
+    return Match.STRONG if source.suffix in (".html", ".htm", ".xhtml") else Match.NO
 
 
 def read(source: Source) -> Iterator[Item]:

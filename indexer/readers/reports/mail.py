@@ -22,6 +22,9 @@ from indexer.readers.source import Source
 # Anything else attached to a threat report may well be the threat.
 ATTACHMENTS = (".pdf", ".docx", ".md", ".txt", ".csv", ".xlsx", ".json")
 
+_PARSE_HEADER = email.policy.default.header_factory
+# Parsing a header takes more than linear time, and none that is used here is long.
+_POLICY = email.policy.default.clone(header_factory=lambda name, value: _PARSE_HEADER(name, value[:4000]))
 _HEADERS = re.compile(r"(?:From .*\n)?(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*+)++")
 _NEXT_MESSAGE = re.compile(rb"^From \S+ .*\d\d:\d\d.*\n(?=[!-9;-~]+:)", re.MULTILINE)
 
@@ -42,7 +45,7 @@ def read(source: Source) -> Iterator[Item]:
     for raw in _NEXT_MESSAGE.split(content) if content.startswith(b"From ") else [content]:
         try:
             if raw.strip():
-                yield from _message(source, email.message_from_bytes(raw, policy=email.policy.default))
+                yield from _message(source, email.message_from_bytes(raw, policy=_POLICY))
         except BadInput as error:
             yield source.problem(line, error.message)
         except (RecursionError, IndexError, ValueError, AttributeError):  # as the header parser fails

@@ -28,7 +28,7 @@ _DATE_IN_NAME = re.compile(r"\d{4}-\d\d-\d\d(?=-)")  # as Jekyll names posts
 
 def match(source: Source) -> Match:
     if source.suffix in (".md", ".markdown", ".mdx"):
-        return Match.STRONG
+        return Match.CERTAIN
     return Match.LIKELY if _FRONT_MATTER.match(source.head_text) else Match.NO
 
 
