@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from core.records.cells import CELL_MILLISECONDS, PROFILE_LENGTH, SERIES_LENGTH
+from core.records.cells import CELL_MILLISECONDS, FLOW_PREFIX, PROFILE_LENGTH, SERIES_LENGTH
 
 MINUTE = 60_000
 HOUR = 60 * MINUTE
@@ -29,6 +29,7 @@ def fold_bursts(cells: pd.DataFrame) -> pd.DataFrame:
     busiest = cells.loc[runs["count"].idxmax()]
     bursts["peer"], bursts["inbound"] = busiest["peer"].to_numpy(), busiest["inbound"].to_numpy()
     bursts["profile"] = bursts["series"].str[:PROFILE_LENGTH]
+    bursts["is_flow"] = bursts["profile"].str.startswith(FLOW_PREFIX)
     return bursts
 
 

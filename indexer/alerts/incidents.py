@@ -5,7 +5,6 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from core.records.cells import FLOW_PREFIX
 from indexer.alerts.bursts import DAY, HOUR, MINUTE, chains
 from indexer.alerts.ranking import TRUSTED
 
@@ -49,8 +48,8 @@ def fold_incidents(bursts: pd.DataFrame, known: Collection[str]) -> pd.DataFrame
 def _episodes(bursts: pd.DataFrame) -> pd.Series:
     held = np.minimum(bursts["last"], bursts["first"] + EPISODE_HOLD)
     held = held.where(bursts["evidence"] < TRUSTED, bursts["last"] + BEACON_HOLD)
-    is_flow = bursts["profile"].str.startswith(FLOW_PREFIX)  # a flood changes its look as the target fails
-    return chains(bursts["asset"], bursts["first"], held.clip(lower=bursts["last"] * is_flow), EPISODE_GAP)
+    held = held.clip(lower=bursts["last"] * bursts["is_flow"])  # a flood changes its look as the target fails
+    return chains(bursts["asset"], bursts["first"], held, EPISODE_GAP)
 
 
 def _waves(bursts: pd.DataFrame, episodes: pd.Series) -> pd.Series:

@@ -14,6 +14,7 @@ LEVEL = 1.5
 VOLUME = 0.5
 BASE_PRIORITY = 0.4
 UNPATTERNED = 0.5
+FLOW_FLOOD = 2.5  # a flow has no rule or level to speak for it, only its numbers
 BREADTH = 1.0
 COMPANY = 0.75  # multiplies the above
 UNREST = 2.0
@@ -40,6 +41,7 @@ def rank_bursts(bursts: pd.DataFrame) -> pd.DataFrame:
         bursts["unusual"]
         + LEVEL * (bursts["level"] / HIGHEST_LEVEL) ** 4  # middling levels say little, the highest a lot
         + VOLUME * bursts["volume"]
+        + FLOW_FLOOD * bursts["flood"]
         + BREADTH * bursts["breadth"]
         + BASE_PRIORITY * bursts["base_priority"] / 100
         + UNPATTERNED * bursts["rare"] / bursts["count"]
@@ -63,13 +65,16 @@ def _with_oddness(bursts: pd.DataFrame) -> pd.DataFrame:
     doubt = 0.6 * max(0, 1 - hours / 24)  # with under a day to go by, anything may be unusual
     volume = (np.log(bursts["count"] / bursts["usual_count"].fillna(1)) / np.log(FLOOD)).clip(0, 1)
     insistent = (bursts["evidence"] >= TRUSTED) | (bursts["count"] >= SURGE * bursts["usual_count"])
+    size = (np.log(bursts["count"]) / np.log(FLOOD)).clip(upper=1)
     common = bursts["other_here"] >= max(6, 1.1 * np.sqrt(hours))
+    # A rule that goes on to fire every hour was still news when it began.
+    routine = common & (novelty < 0.7) & ~insistent & (2 * bursts["rare"] < bursts["count"])
     return bursts.assign(
+        routine=routine,
+        flood=size**2 * (bursts["is_flow"] & ~routine),
         unusual=doubt + (1 - doubt) * (novelty + rarity) / 2 * settled,
         volume=volume,
         insistent=insistent,
-        # A rule that goes on to fire every hour was still news when it began.
-        routine=common & (novelty < 0.7) & ~insistent & (bursts["rare"] == 0),
     )
 
 

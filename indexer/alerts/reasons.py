@@ -25,7 +25,7 @@ def title(bursts: Sequence[RankedBurst]) -> str:
 
 
 def reasons(bursts: Sequence[RankedBurst], evidence: Sequence[Evidence]) -> list[str]:
-    lead = max(bursts, key=lambda burst: burst.priority)
+    lead = bursts[0]
     matches = list(dict.fromkeys(f"{item.reason.rstrip('.')}." for item in evidence))
     if (more := len(matches) - SHOWN_EVIDENCE) > 0:
         matches[SHOWN_EVIDENCE:] = [f"It also matches {counted(more, 'other indicator')}."]
@@ -43,16 +43,16 @@ def _extent(bursts: Sequence[RankedBurst]) -> Iterator[str]:
 
 
 def _history(lead: RankedBurst) -> str:
-    rule, watched = f"“{_rule(lead)}”", duration(lead.hours_before * HOUR)
     if lead.routine:
-        return f"Routine here: {rule} also fired in {lead.other_here} of {lead.hours_outside} other hours."
+        others = f"{lead.other_here:,} of {lead.hours_outside:,} other hours"
+        return f"“{_rule(lead)}” is usual on {_asset(lead)}: it also fired in {others}."
     if lead.earlier_here:
-        hours = f"{lead.earlier_here} of the {counted(lead.hours_before, 'hour')}"
-        return f"{rule} had fired on {_asset(lead)} in {hours} before."
+        hours = f"{lead.earlier_here:,} of the {counted(lead.hours_before, 'hour')}"
+        return f"This rule had fired on {_asset(lead)} in {hours} before."
     if lead.hours_before < WARM_UP_HOURS:
-        return f"There is too little history before this to tell whether {rule} is new on {_asset(lead)}."
-    anywhere = "" if lead.other_anywhere else ", and it has fired at no other time on any host"
-    return f"{rule} is new on {_asset(lead)} in {watched} of alerts{anywhere}."
+        return f"There is too little history before this to tell whether it is new on {_asset(lead)}."
+    anywhere = "" if lead.other_anywhere else ", and has fired at no other time on any host"
+    return f"This rule is new on {_asset(lead)} in {duration(lead.hours_before * HOUR)} of alerts{anywhere}."
 
 
 def _context(lead: RankedBurst, bursts: Sequence[RankedBurst]) -> Iterator[str]:
@@ -62,15 +62,17 @@ def _context(lead: RankedBurst, bursts: Sequence[RankedBurst]) -> Iterator[str]:
         rules = counted(len(others), "other unusual rule")
         yield f"{rules} fired on {_asset(lead)} within {COMPANY_WINDOW // MINUTE} minutes."
     if lead.aftermath >= 0.25:
-        yield f"Much that is unusual had happened on {_asset(lead)} in the day before."
+        yield f"It follows other unusual activity on {_asset(lead)} in the past day."
     if lead.unrest >= 0.3:
-        yield "Much else that is unusual happened within an hour of this."
+        yield "Far more that is unusual happened within an hour of it than at other times."
 
 
 def _weight(lead: RankedBurst, bursts: Sequence[RankedBurst]) -> Iterator[str]:
-    loudest = max(bursts, key=lambda burst: burst.volume)
-    if loudest.volume >= 0.4:
-        usual = f"; {loudest.usual_count:,.0f} is usual there" if loudest.usual_count >= 1 else ""
+    loudest = max(bursts, key=lambda burst: max(burst.volume, burst.flood))
+    if max(loudest.volume, loudest.flood) >= 0.4:
+        usual = (
+            f"; {loudest.usual_count:,.0f} is usual there" if loudest.count > 2 * loudest.usual_count else ""
+        )
         took = duration(loudest.last - loudest.first)
         yield f"“{_rule(loudest)}” fired {loudest.count:,} times in {took}{usual}."
     if (level := max(burst.level for burst in bursts)) >= HIGH_LEVEL:
@@ -78,7 +80,7 @@ def _weight(lead: RankedBurst, bursts: Sequence[RankedBurst]) -> Iterator[str]:
     if rare := sum(burst.rare for burst in bursts):
         yield f"No frequent flow pattern covers {counted(rare, 'flow')} here."
     if lead.base_priority >= 80 and not lead.routine:
-        yield f"Few alerts are like it: it is more of an outlier than {lead.base_priority - 1:.0f}% of kinds."
+        yield f"Few alerts are like it: its base priority is {lead.base_priority:.0f} of 100."
     if lead.weight != 1:
         yield f"Your team gives this kind of alert a weight of {lead.weight:g}."
 
