@@ -75,7 +75,8 @@ def give_verdict(
             raise Conflict("This incident has grown since you opened it. Reload it, and look at what is new.")
         verdict = _verdict(action, incident, incident.bursts, by, note)
         verdict.spans = [
-            Span(burst.series, burst.first, burst.last, burst.count) for burst in incident.bursts
+            Span(burst.series, burst.first, burst.last, burst.count, burst.routine)
+            for burst in incident.bursts
         ]
         _record(store, verdict)
     return get_incident(store, incident.id)

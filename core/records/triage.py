@@ -96,6 +96,7 @@ class Span(Struct, array_like=True):
     first: int
     last: int
     count: int
+    routine: bool
 
     def overlaps(self, burst: Burst) -> bool:
         return self.series == burst.series and self.first <= burst.last and burst.first <= self.last

@@ -1,36 +1,42 @@
 """Like alerts on one asset, with no gap over ten minutes, are a burst."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
-from core.records.cells import CELL_MILLISECONDS, FLOW_PREFIX, PROFILE_LENGTH, SERIES_LENGTH
+from core.records.cells import CELL_MILLISECONDS, SERIES_LENGTH, cell_start
 
 MINUTE = 60_000
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 
 
+def cell_numbers(series: pd.Series, time: pd.Series) -> pd.Series:
+    """Cells as integers, which are many times quicker to sort and match. `series` is categorical."""
+    return series.cat.codes.astype(np.int64) * 2**32 + time // CELL_MILLISECONDS
+
+
+def by_cell(cells: pd.DataFrame, values: Mapping[str, float]) -> pd.Series:
+    """For each row of `cells`, the value given for its cell, or 0."""
+    codes = cells["series"].cat.categories.get_indexer([cell[:SERIES_LENGTH] for cell in values])
+    series = pd.Series(pd.Categorical.from_codes(codes, dtype=cells["series"].dtype))
+    numbers = cell_numbers(series, pd.Series([cell_start(cell) for cell in values], dtype=np.int64))
+    given = pd.Series(list(values.values()), numbers, dtype=float)[codes >= 0]
+    return cell_numbers(cells["series"], cells["first"]).map(given).fillna(0)
+
+
 def fold_bursts(cells: pd.DataFrame) -> pd.DataFrame:
-    """One row for each burst, by series and then by time. Its `cell` is its first one."""
-    cells = cells.sort_values("cell", ignore_index=True)
-    series = cells["cell"].str[:SERIES_LENGTH]
+    """One row for each burst, by series and then by time. Its peer is that of its busiest cell."""
+    cells = cells.iloc[np.argsort(cell_numbers(cells["series"], cells["first"]), kind="stable")]
+    series = cells["series"].cat.codes
     starts = (series != series.shift()) | (cells["first"] - cells["last"].shift() > CELL_MILLISECONDS)
-    runs = cells.assign(series=series).groupby(starts.cumsum() - 1)
-    bursts = runs.agg(
-        cell=("cell", "first"),
-        series=("series", "first"),
-        asset=("asset", "first"),
-        first=("first", "min"),
-        last=("last", "max"),
-        count=("count", "sum"),
-        rare=("rare", "sum"),
-        evidence=("evidence", "max"),
+    runs = cells.groupby(starts.cumsum().to_numpy() - 1)
+    totals = runs.agg(
+        {"first": "min", "last": "max", "count": "sum", "rare": "sum", "evidence": "max", "judged": "max"}
     )
-    busiest = cells.loc[runs["count"].idxmax()]
-    bursts["peer"], bursts["inbound"] = busiest["peer"].to_numpy(), busiest["inbound"].to_numpy()
-    bursts["profile"] = bursts["series"].str[:PROFILE_LENGTH]
-    bursts["is_flow"] = bursts["profile"].str.startswith(FLOW_PREFIX)
-    return bursts
+    busiest = cells.loc[runs["count"].idxmax(), ["series", "asset", "peer", "inbound"]]
+    return totals.join(busiest.reset_index(drop=True))
 
 
 def chains(owner: pd.Series, first: pd.Series, last: pd.Series, gap: int) -> pd.Series:

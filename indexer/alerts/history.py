@@ -14,8 +14,8 @@ USUAL_SIZE_BURSTS = 4  # fewer say nothing about a series' usual size
 def with_history(bursts: pd.DataFrame) -> pd.DataFrame:
     start = bursts["first"] // HOUR
     span = bursts["last"] // HOUR - start + 1
-    rule = pd.factorize(bursts["description"])[0]
-    rule_on_asset = bursts.groupby([rule, "asset"]).ngroup().to_numpy()
+    rule = bursts["description"].cat.codes.to_numpy(np.int64)
+    rule_on_asset = pd.factorize(rule * 2**32 + bursts["asset"].cat.codes.to_numpy())[0]
 
     burst = np.repeat(np.arange(len(bursts)), span)
     active = start.to_numpy()[burst] + np.arange(len(burst)) - (span.cumsum() - span).to_numpy()[burst]
@@ -24,7 +24,7 @@ def with_history(bursts: pd.DataFrame) -> pd.DataFrame:
 
     def firing_hours(group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The hours in which each burst's group fired: before the burst, and outside it."""
-        fired, origin = np.unique(group[burst] * len(hours) + hour), group * len(hours)
+        fired, origin = np.sort(pd.unique(group[burst] * len(hours) + hour)), group * len(hours)
         low, own, high = (np.searchsorted(fired, origin + at) for at in (0, hours_before, len(hours)))
         return own - low, high - low - span.to_numpy()
 

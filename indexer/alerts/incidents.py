@@ -1,7 +1,5 @@
 """Bursts become incidents: one source's sweep, an episode on one asset, or an asset's routine day."""
 
-from collections.abc import Collection
-
 import numpy as np
 import pandas as pd
 
@@ -14,17 +12,17 @@ BEACON_HOLD = 6 * HOUR  # repeated contact with a known-bad address is one incid
 WAVE_GAP = 5 * MINUTE
 WAVE_BURSTS = 3
 VERY_UNUSUAL = 0.7
-LEADING = 10
+LEADING = 6
 SAME_MOMENT = MINUTE
 REPEAT_DISCOUNT = 0.7
 
 
-def fold_incidents(bursts: pd.DataFrame, known: Collection[str]) -> pd.DataFrame:
+def fold_incidents(bursts: pd.DataFrame) -> pd.DataFrame:
     """Give each burst its incident's `shape` and `anchor`, and sort each incident's bursts best first.
 
-    The anchor is a cell that names the incident. One of the `known` anchors is kept where there is one.
+    The anchor is the row of the burst that names the incident: one that `was_anchor`, or else the first.
     """
-    bursts = bursts.sort_values(["priority", "score", "cell"], ascending=False)
+    bursts = bursts.sort_values("priority", ascending=False, kind="stable")
     routine, notable = bursts[bursts["routine"]], bursts[~bursts["routine"]]
     sweeps = notable["sweep"].dropna().astype(int)
     rest = notable.drop(sweeps.index)
@@ -36,13 +34,16 @@ def fold_incidents(bursts: pd.DataFrame, known: Collection[str]) -> pd.DataFrame
         "wave": waves,
         "routine": routine.groupby(["asset", routine["first"] // DAY]).ngroup(),
     }
-    places = pd.concat(groups, names=["shape"]).rename("group").reset_index("shape")
+    numbers = pd.concat(group * len(groups) + shape for shape, group in enumerate(groups.values()))
     beside = _beside(routine, notable)
-    places.loc[beside.index] = places.loc[beside].set_axis(beside.index)
-    bursts = bursts.join(places)
-    named = bursts.assign(new=~bursts["cell"].isin(known)).sort_values(["new", "routine", "first", "cell"])
-    bursts["anchor"] = named.groupby(["shape", "group"])["cell"].transform("first")
-    return _most_telling_first(bursts)
+    numbers[beside.index] = numbers[beside].to_numpy()
+    numbers = numbers.reindex(bursts.index).astype(int)
+    by_claim = bursts.index[
+        np.lexsort((bursts.index, bursts["first"], bursts["routine"], ~bursts["was_anchor"]))
+    ]
+    anchors = by_claim.to_series().groupby(numbers).transform("first")
+    shapes = pd.Categorical.from_codes(numbers % len(groups), list(groups))
+    return _most_telling_first(bursts.assign(shape=shapes, anchor=anchors))
 
 
 def _episodes(bursts: pd.DataFrame) -> pd.Series:
@@ -73,7 +74,7 @@ def _beside(routine: pd.DataFrame, notable: pd.DataFrame) -> pd.Series:
 def _most_telling_first(bursts: pd.DataFrame) -> pd.DataFrame:
     """One action trips many rules at once, so the first bursts are drawn from different moments and rules."""
     incident = pd.factorize(bursts["anchor"])[0]
-    rule = pd.factorize(bursts["description"])[0]
+    rule = bursts["description"].cat.codes.to_numpy()
     first, last = bursts["first"].to_numpy(), bursts["last"].to_numpy()
     worth = (bursts["score"] + 10 * bursts["evidence"] ** 2).to_numpy(copy=True)
     worth[bursts["routine"]] /= 100

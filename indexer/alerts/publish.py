@@ -1,7 +1,7 @@
 """Writing profiles and incidents to the `triage` index. Only those that changed are built and sent."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
 
@@ -9,6 +9,7 @@ import msgspec
 import pandas as pd
 
 from core.records.base import digest
+from core.records.cells import cell_of
 from core.records.evidence import Evidence
 from core.records.triage import INCIDENT_PREFIX, Burst, Incident, Profile, State
 from indexer.alerts.reasons import reasons, title
@@ -17,34 +18,50 @@ from store.bulk import BulkWriter
 from store.client import Store
 from store.triage import verdicts_near
 
-# What an incident's page depends on, apart from its evidence.
-TELLING = [*Burst.__struct_fields__, "shape", "rare", "weight", "earlier_here", "other_here", "hours_before"]
+DRIFT = 0.5  # every new hour of history moves all priorities a little; less than this isn't rewritten
+INCIDENT_FACTS = [
+    "series",
+    "peer",
+    "count",
+    "first",
+    "last",
+    "routine",
+    "insistent",
+    "shape",
+    "rare",
+    "evidence",
+]
 
 
-def stored_fingerprints(store: Store) -> dict[str, str]:
-    hits = store.scan("triage", batch=10_000, _source=False, docvalue_fields=["fingerprint"])
-    return {hit["_id"]: hit["fields"]["fingerprint"][0] for hit in hits}
+def read_published(store: Store) -> pd.DataFrame:
+    """The `fingerprint` and `priority` of each document, by ID."""
+    hits = store.scan("triage", batch=10_000, _source=False, docvalue_fields=["fingerprint", "priority"])
+    return published((h["_id"], h["fields"]["fingerprint"][0], h["fields"]["priority"][0]) for h in hits)
+
+
+def published(rows: Iterable[tuple[str, str, float]] = ()) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=["id", "fingerprint", "priority"]).set_index("id")
 
 
 def publish(
     store: Store,
-    stored: Mapping[str, str],
+    stored: pd.DataFrame,
     profiles: pd.DataFrame,
     bursts: pd.DataFrame,
     evidence: Sequence[Evidence],
 ) -> None:
-    """Make the index, whose fingerprints are `stored`, hold just these. One refresh shows it all at once."""
-    profiles = profiles.assign(
-        fingerprint=_hashes(profiles[["count", "cluster", "label", "priority"]]).map(hex)
-    )
-    stale = set(stored) - set(profiles.index)
+    """Make the index, which has what `stored` says, hold just these. One refresh shows it all at once."""
+    profiles = profiles.assign(fingerprint=_hashes(profiles[["count", "cluster", "label"]]).map(hex))
+    stale = stored.index.difference(profiles.index)
     with BulkWriter(store, "triage") as writer:
         for row in _changed(profiles, stored)[list(Profile.__struct_fields__)].itertuples(index=False):
             writer.index(row.id, msgspec.to_builtins(Profile(*row)))
         if len(bursts):
-            bursts = _fingerprinted(bursts, evidence)
-            stale -= set(bursts["id"].unique())
-            _write_incidents(store, writer, list(_incidents(_changed(bursts, stored), evidence)))
+            bursts = bursts.assign(priority=bursts["priority"].round(1))
+            heads = _heads(bursts, evidence)
+            stale = stale.difference(heads["id"])
+            changed = bursts.join(_changed(heads, stored)[["id", "fingerprint"]], on="anchor", how="inner")
+            _write_incidents(store, writer, list(_incidents(changed, evidence)))
         for id in stale:
             writer.delete(id)
     store.refresh("triage")
@@ -54,27 +71,32 @@ def _hashes(table: pd.DataFrame) -> pd.Series:
     return pd.util.hash_pandas_object(table, index=False)
 
 
-def _changed(table: pd.DataFrame, stored: Mapping[str, str]) -> pd.DataFrame:
-    return table[table["fingerprint"] != table["id"].map(stored)]
+def _changed(table: pd.DataFrame, stored: pd.DataFrame) -> pd.DataFrame:
+    before = stored.reindex(table["id"]).set_axis(table.index)
+    moved = (table["priority"] - before["priority"]).abs() >= DRIFT
+    return table[moved | (table["fingerprint"] != before["fingerprint"])]
 
 
-def _fingerprinted(bursts: pd.DataFrame, evidence: Sequence[Evidence]) -> pd.DataFrame:
-    bursts = bursts.assign(id=INCIDENT_PREFIX + bursts["anchor"], priority=bursts["priority"].round(1))
-    sums = _hashes(bursts[TELLING]).groupby(bursts["id"]).sum().map(hex)
-    # Evidence is rare, so any change to it rewrites all the incidents that have some.
-    stamp = digest(*sorted({item.reason for item in evidence}))
-    has_evidence = bursts.groupby("id")["evidence"].max() > 0
-    return bursts.assign(fingerprint=bursts["id"].map(sums.where(~has_evidence, sums + stamp)))
+def _heads(bursts: pd.DataFrame, evidence: Sequence[Evidence]) -> pd.DataFrame:
+    """Each incident's ID, priority and fingerprint, by anchor."""
+    incidents = bursts[["priority", "evidence"]].assign(facts=_hashes(bursts[INCIDENT_FACTS]))
+    heads = incidents.groupby(bursts["anchor"]).agg({"priority": "max", "evidence": "max", "facts": "sum"})
+    anchors = bursts.loc[heads.index]
+    ids = [INCIDENT_PREFIX + cell for cell in map(cell_of, anchors["series"], anchors["first"])]
+    # Evidence is rare, so any change to its wording rewrites all the incidents that have some.
+    wording = digest(*sorted({item.reason for item in evidence}))
+    facts = heads["facts"].map(hex)
+    return heads.assign(id=ids, fingerprint=facts.where(heads["evidence"] == 0, facts + wording))
 
 
 def _incidents(bursts: pd.DataFrame, evidence: Sequence[Evidence]) -> Iterator[Incident]:
     by_cell = defaultdict(list)
     for item in evidence:
         by_cell[item.cell].append(item)
-    stored_fields = attrgetter(*Burst.__struct_fields__)
+    stored_fields = attrgetter(*Burst.__struct_fields__[1:])
     for id, group in groupby(bursts.itertuples(index=False), attrgetter("id")):
         rows = list(group)
-        members = [Burst(*stored_fields(row)) for row in rows]
+        members = [Burst(cell_of(row.series, row.first), *stored_fields(row)) for row in rows]
         matched = (burst for burst, row in zip(members, rows, strict=True) if row.evidence)
         found = [item for burst in matched for cell in burst.cells for item in by_cell.get(cell, ())]
         found.sort(key=attrgetter("weight", "reason"), reverse=True)

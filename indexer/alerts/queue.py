@@ -1,31 +1,30 @@
 """From stored alerts to the ranked queue."""
 
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import pandas as pd
 
-from core.records.cells import FLOW_PREFIX, PROFILE_LENGTH
-from core.records.evidence import Evidence
-from core.records.triage import INCIDENT_PREFIX
-from indexer.alerts.bursts import fold_bursts
+from core.records.cells import FLOW_PREFIX, PROFILE_LENGTH, cell_of
+from core.records.triage import INCIDENT_PREFIX, Verdict
+from indexer.alerts.bursts import by_cell, fold_bursts
 from indexer.alerts.history import with_history
 from indexer.alerts.incidents import fold_incidents
 from indexer.alerts.model import AlertModel
 from indexer.alerts.profiles import score_profiles
-from indexer.alerts.publish import publish, stored_fingerprints
+from indexer.alerts.publish import publish, published, read_published
 from indexer.alerts.ranking import rank_bursts
-from indexer.alerts.saved import Checkpoint, load_checkpoint, save_alert_model, save_checkpoint
+from indexer.alerts.saved import load_checkpoint, save_alert_model, save_checkpoint
 from indexer.alerts.standing import restate
-from indexer.alerts.tally import tally_cells
+from indexer.alerts.tally import cell_table, tally_cells
 from indexer.intel.evidence import evidence as find_evidence
 from store.buckets import count_by
 from store.client import Store
 from store.flows import NO_PATTERN, flows_where
 from store.leases import lease
 from store.rebuild import rebuild
-from store.triage import QUEUE_LEASE, read_verdicts
+from store.triage import QUEUE_LEASE, cell_named, read_verdicts
 
 
 @dataclass
@@ -44,52 +43,59 @@ def update_queue(store: Store) -> list[str]:
 def build_queue(store: Store, refit: bool) -> Queue:
     with lease(store, QUEUE_LEASE) as held:
         store.refresh("alerts", "triage", "verdicts")
-        checkpoint = _with_verdicts_applied(store, load_checkpoint(store))
-        cells = tally_cells(store, Checkpoint().cells if refit else checkpoint.cells)
-        profiles, model, checkpoint = score_profiles(store, replace(checkpoint, cells=cells), refit)
-        evidence = list(find_evidence(store))
-        stored = stored_fingerprints(store)
-        anchors = [id.removeprefix(INCIDENT_PREFIX) for id in stored]
-        bursts = rank_cells(cells, profiles, evidence, _rare_flows(store, profiles), anchors)
+        saved, verdicts = load_checkpoint(store), read_verdicts(store)
+        # A verdict is applied when it is given. This covers a process that died between the two.
+        if unseen := [verdict for verdict in verdicts if verdict.changed > saved.verdicts_seen]:
+            restate(store, unseen)
+        cells = tally_cells(store, cell_table() if refit else saved.cells)
+        checkpoint = replace(saved, cells=cells, verdicts_seen=max((v.changed for v in verdicts), default=0))
+        profiles, model, checkpoint = score_profiles(store, checkpoint, refit)
 
-        with rebuild(store, held, "triage", "models-alerts") if model else nullcontext(store) as target:
-            publish(target, {} if model else stored, profiles, bursts, evidence)
-            save_checkpoint(target, checkpoint)
-            if model:
-                save_alert_model(target, model)
+        evidence, stored = list(find_evidence(store)), read_published(store)
+        cells = cells.assign(
+            evidence=by_cell(cells, {e.cell: e.weight for e in sorted(evidence, key=attrgetter("weight"))}),
+            rare=by_cell(cells, _rare_flows(store, profiles)).astype(int),
+            judged=by_cell(cells, dict.fromkeys(_judged_cells(verdicts), 1)),
+        )
+        anchors = [cell_named(id) for id in stored.index if id.startswith(INCIDENT_PREFIX)]
+        bursts = rank_cells(cells, profiles, anchors)
+
+        if model:
+            with rebuild(store, held, "triage", "models-alerts") as staged:
+                publish(staged, published(), profiles, bursts, evidence)
+                save_checkpoint(staged, checkpoint)
+                save_alert_model(staged, model)
+        else:
+            held.renew()
+            publish(store, stored, profiles, bursts, evidence)
+            if refit or not checkpoint.is_near(saved):
+                save_checkpoint(store, checkpoint)
     return Queue(profiles, bursts, model, [checkpoint.problem] if checkpoint.problem else [])
 
 
-def rank_cells(
-    cells: pd.DataFrame,
-    profiles: pd.DataFrame,
-    evidence: Sequence[Evidence],
-    rare_flows: Mapping[str, int],
-    anchors: Collection[str],
-) -> pd.DataFrame:
-    """The bursts, ranked and grouped by incident."""
-    cells = cells[cells["cell"].str[:PROFILE_LENGTH].isin(profiles.index)]  # some may just have expired
+def rank_cells(cells: pd.DataFrame, profiles: pd.DataFrame, anchors: Iterable[str]) -> pd.DataFrame:
+    """The bursts, ranked and grouped by incident. `anchors` are the cells that named incidents until now."""
+    series = cells["series"].cat
+    profile = profiles.index.get_indexer([name[:PROFILE_LENGTH] for name in series.categories])
+    cells = cells[profile[series.codes] >= 0]  # some may just have expired
     if cells.empty:
         return cells
-    trust = {item.cell: item.weight for item in sorted(evidence, key=lambda item: item.weight)}
-    cells = cells.assign(
-        evidence=cells["cell"].map(trust).fillna(0).clip(0, 1),
-        rare=cells["cell"].map(rare_flows).fillna(0).astype(int),
+    bursts = fold_bursts(cells)
+    kinds = profiles[["description", "level", "weight"]].astype({"description": "category"})
+    kinds = kinds.assign(
+        base_priority=profiles["priority"], is_flow=profiles.index.str.startswith(FLOW_PREFIX)
     )
-    scores = profiles[["description", "level", "weight"]].assign(base_priority=profiles["priority"])
-    bursts = fold_bursts(cells).join(scores, on="profile")
-    return fold_incidents(rank_bursts(with_history(bursts)), anchors)
+    bursts = bursts.join(kinds.iloc[profile[bursts["series"].cat.codes]].reset_index(drop=True))
+    bursts["was_anchor"] = by_cell(bursts, dict.fromkeys(anchors, 1)) > 0
+    return fold_incidents(rank_bursts(with_history(bursts)))
+
+
+def _judged_cells(verdicts: Iterable[Verdict]) -> Iterator[str]:
+    spans = (span for verdict in verdicts if verdict.undone_by is None for span in verdict.spans)
+    return (cell_of(span.series, span.first) for span in spans if not span.routine)
 
 
 def _rare_flows(store: Store, profiles: pd.DataFrame) -> dict[str, int]:
     """How many flows in each cell no pattern covers."""
     rare = profiles.index.str.startswith(FLOW_PREFIX).any() and flows_where(store, pattern=NO_PATTERN)
     return count_by(store, "alerts", "cell", rare) if rare else {}
-
-
-def _with_verdicts_applied(store: Store, checkpoint: Checkpoint) -> Checkpoint:
-    """A verdict is applied when it is given. This covers a process that died between the two."""
-    verdicts = read_verdicts(store, {"range": {"changed": {"gt": checkpoint.verdicts_seen}}})
-    if verdicts:
-        restate(store, verdicts)
-    return replace(checkpoint, verdicts_seen=max([checkpoint.verdicts_seen, *(v.changed for v in verdicts)]))

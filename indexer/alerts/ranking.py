@@ -69,6 +69,7 @@ def _with_oddness(bursts: pd.DataFrame) -> pd.DataFrame:
     common = bursts["other_here"] >= max(6, 1.1 * np.sqrt(hours))
     # A rule that goes on to fire every hour was still news when it began.
     routine = common & (novelty < 0.7) & ~insistent & (2 * bursts["rare"] < bursts["count"])
+    routine &= bursts["judged"] == 0  # what an analyst saw as an incident stays one
     return bursts.assign(
         routine=routine,
         flood=size**2 * (bursts["is_flow"] & ~routine),

@@ -10,12 +10,13 @@ from core.records.base import digest
 from indexer.alerts.features import FeatureSpace
 from indexer.alerts.forest import Forest
 from indexer.alerts.model import AlertModel
-from indexer.alerts.tally import CELL_COLUMNS, cell_table
+from indexer.alerts.tally import NAMES, cell_table
 from store.bulk import BulkWriter
 from store.client import Store
 from store.models import StoredModel, load_model, save_model
 
 AREA = "alerts"
+CHEAP_RECOUNT = 5_000
 Embeddings = dict[str, np.ndarray]
 
 
@@ -27,14 +28,21 @@ class Checkpoint:
     verdicts_seen: int = 0  # the time of the last change to a verdict that the queue reflects
     problem: str | None = None  # why the model was fitted without embeddings
 
+    def is_near(self, other: "Checkpoint") -> bool:
+        """Whether `other` would serve the next run almost as well. It counts again what it lacks."""
+        alerts_apart = abs(self.cells["count"].sum() - other.cells["count"].sum())
+        return alerts_apart < CHEAP_RECOUNT and (self.problem, self.verdicts_seen) == (
+            other.problem,
+            other.verdicts_seen,
+        )
+
 
 def save_checkpoint(store: Store, checkpoint: Checkpoint) -> None:
     facts = dict(vars(checkpoint))
-    cells = facts.pop("cells").copy()
-    for name in ("asset", "peer"):
-        cells[name], values = pd.factorize(cells[name])
-        facts[name] = list(values)
-    arrays = {name: cells[name].to_numpy("S" if name == "cell" else None) for name in CELL_COLUMNS}
+    cells = facts.pop("cells")
+    arrays = {name: cells[name].to_numpy() for name in cells.columns.difference(NAMES)}
+    for name in NAMES:
+        facts[name], arrays[name] = cells[name].cat.categories.tolist(), cells[name].cat.codes.to_numpy()
     save_model(store, AREA, "checkpoint", StoredModel(facts, arrays))
 
 
@@ -42,10 +50,8 @@ def load_checkpoint(store: Store) -> Checkpoint:
     stored = load_model(store, AREA, "checkpoint")
     if stored is None:
         return Checkpoint()
-    columns = stored.arrays | {"cell": stored.arrays["cell"].astype(str)}
-    for name in ("asset", "peer"):
-        columns[name] = np.array(stored.facts.pop(name), object)[columns[name]]
-    return Checkpoint(pd.DataFrame(columns).astype(CELL_COLUMNS), **stored.facts)
+    names = {name: pd.Categorical.from_codes(stored.arrays[name], stored.facts.pop(name)) for name in NAMES}
+    return Checkpoint(pd.DataFrame(stored.arrays | names), **stored.facts)
 
 
 def save_alert_model(store: Store, model: AlertModel) -> None:

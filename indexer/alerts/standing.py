@@ -35,7 +35,13 @@ class Judgement:
         verdicts = sorted((verdict for _, verdict, _ in judged if verdict), key=lambda verdict: verdict.at)
         if any(verdict.action == "escalated" for verdict in verdicts):
             return State("escalated")
-        unseen = [(burst, verdict, new) for burst, verdict, new in judged if new]
+        # Regrouping can bring in routine bursts that were already there at the verdict. They are no news.
+        seen_until = max((burst.last for burst, verdict, new in judged if not new), default=0)
+        unseen = [
+            (burst, verdict, new)
+            for burst, verdict, new in judged
+            if new and (verdict or not burst.routine or burst.last > seen_until)
+        ]
         if not unseen:
             return State("acknowledged" if verdicts[-1].action == "acknowledged" else "false_positive")
 

@@ -11,16 +11,17 @@ from operator import itemgetter
 import numpy as np
 import pandas as pd
 
-from core.records.cells import template
+from core.records.cells import SERIES_LENGTH, template
 from indexer.alerts.bursts import HOUR
 from store.buckets import all_buckets
 from store.client import Store
 from store.connection import Json
 
+NAMES = "series", "asset", "peer"
 CELL_COLUMNS = {
-    "cell": str,
-    "asset": str,
-    "peer": str,
+    "series": "category",
+    "asset": "category",
+    "peer": "category",
     "inbound": bool,
     "count": np.int64,
     "first": np.int64,
@@ -51,7 +52,11 @@ def tally_cells(store: Store, known: pd.DataFrame) -> pd.DataFrame:
     ranges = [{"range": {"timestamp": {"gte": start * HOUR, "lt": (end + 1) * HOUR}}} for start, end in runs]
     fresh = _count(store, {"bool": {"should": ranges}})
     recounted = np.any([hour.between(start, end) for start, end in runs], axis=0)
-    return pd.concat([known[~recounted], fresh], ignore_index=True)
+    kept = known[~recounted]
+    for name in NAMES:  # categories must agree, or the columns fall back to strings
+        names = kept[name].cat.categories.union(fresh[name].cat.categories)
+        kept[name], fresh[name] = kept[name].cat.set_categories(names), fresh[name].cat.set_categories(names)
+    return pd.concat([kept, fresh], ignore_index=True)
 
 
 def _runs(hours: np.ndarray) -> list[tuple[int, int]]:
@@ -74,7 +79,7 @@ def _merge_peers(buckets: Iterator[Json]) -> Iterator[tuple[object, ...]]:
         peers = list(group)
         key = max(peers, key=itemgetter("doc_count"))["key"]
         yield (
-            cell,
+            cell[:SERIES_LENGTH],
             key["asset"] or "",
             key["peer"] or "",
             not key["outbound"],
