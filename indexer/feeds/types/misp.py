@@ -35,7 +35,7 @@ def pull_events(pull: Pull) -> Iterator[Item]:
             yield manifest.problem(None, f"Event {uuid}: {error.message}")
             continue
         if event.status == 404:
-            yield manifest.problem(None, f"Event {uuid} is listed, but the server doesn't have it.")
+            pull.notes.append(f"Event {uuid} is listed, but the server doesn't have it.")
             continue
         yield from read_file(pull.source(event.content, "misp"))
         pull.state[uuid] = events[uuid]

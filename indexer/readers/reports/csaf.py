@@ -36,24 +36,28 @@ class Remedy(Struct):
     details: str
 
 
+class Cvss(Struct):
+    base: float | None = msgspec.field(name="baseScore", default=None)
+
+
+class Score(Struct):
+    cvss_v3: Cvss | None = None
+    cvss_v2: Cvss | None = None
+
+
 class Vulnerability(Struct):
     cve: str = ""
     title: str = ""
     cwe: dict[str, str] = {}
     notes: list[Note] = []
-    scores: list[dict[str, Any]] = []
+    scores: list[Score] = []
     product_status: dict[str, list[str]] = {}
     threats: list[Remedy] = []
     remediations: list[Remedy] = []
 
     def cvss(self) -> float | None:
-        scored = (
-            part.get("baseScore")
-            for score in self.scores
-            for part in score.values()
-            if isinstance(part, dict)
-        )
-        return max((score for score in scored if isinstance(score, int | float)), default=None)
+        newest = (score.cvss_v3 or score.cvss_v2 for score in self.scores)
+        return max((cvss.base for cvss in newest if cvss and cvss.base is not None), default=None)
 
 
 class Tracking(Struct):
@@ -146,7 +150,11 @@ def _notes(notes: list[Note]) -> list[str]:
 
 
 def _described(found: Vulnerability, products: dict[str, str]) -> list[str]:
-    lines = [" ".join(distinct(found.cve, found.title)), " ".join(found.cwe.values()), *_notes(found.notes)]
+    lines = [
+        " ".join(distinct(found.cve, found.title)),
+        " ".join(distinct(found.cwe.get("id"), found.cwe.get("name"))),
+        *_notes(found.notes),
+    ]
     if (score := found.cvss()) is not None:
         lines.append(f"CVSS base score: {score}")
     for status, heading in _STATUSES.items():

@@ -1,6 +1,7 @@
 """A saved web page."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,9 @@ from indexer.readers.source import Source
 
 if TYPE_CHECKING:
     from lxml.html import HtmlElement
+
+# Importing trafilatura sets this off, for a downloader that is never used here.
+warnings.filterwarnings("ignore", "SOCKS support in urllib3")
 
 _STARTS_LIKE_HTML = re.compile(
     r"(?:\s|<\?xml[^>]*>|<!--.*?-->)*+<(?:!doctype html|html|head|body|meta|article)\b",

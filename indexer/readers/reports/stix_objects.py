@@ -75,6 +75,10 @@ class StixObject(msgspec.Struct):
     value: Any = None
     hashes: dict[str, str] = {}
 
+    def __post_init__(self) -> None:
+        if not self.id.startswith(f"{self.type}--"):
+            raise ValueError(f'its ID does not start with its type, "{self.type[:40]}"')
+
 
 class Bundle:
     def __init__(self, source: Source, objects: Iterable[StixObject]) -> None:
