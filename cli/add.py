@@ -57,7 +57,7 @@ def add(
 
 def finish_adding(result: "AddResult") -> None:
     """Prints the result, and exits with 1 if some input was rejected."""
-    _print(result)
+    print_added(result)
     if result.rejected:
         sys.exit(1)
 
@@ -70,14 +70,14 @@ def _follow(paths: tuple[Path, ...], options: "ReadOptions", analyze: bool) -> N
     stop = threading.Event()
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signal_number, lambda *_: stop.set())
-    follow(connect(), paths[0], options, _print, stop, analyze)
+    follow(connect(), paths[0], options, print_added, stop, analyze)
 
 
-def _print(result: "AddResult") -> None:
+def print_added(result: "AddResult") -> None:
     for note in result.notes:
         say(note, err=True)
     for error in result.errors[:SHOWN_ERRORS]:
-        say(f"{error.file}{f':{error.line}' if error.line else ''}: {error.message}", err=True, fg="red")
+        say(error, err=True, fg="red")
     if result.rejected > SHOWN_ERRORS:
         say(f"… and {result.rejected - SHOWN_ERRORS:,} more. --json lists up to 1,000.", err=True)
     outcomes = ("added", "updated", "unchanged", "skipped", "rejected")

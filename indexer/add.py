@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
 
 from core.errors import BadInput
-from core.records.base import Problem, Record, Skipped
+from core.records.base import Note, Problem, Record, Skipped
 from indexer.readers.formats import Item, read_file
 from indexer.readers.source import Source, unpack
 from store.client import Store
@@ -122,6 +122,8 @@ class AddJob:
                         self.progress(f"Reading {source.name}", count)
                 elif isinstance(item, Skipped):
                     skipped[item.reason] += 1
+                elif isinstance(item, Note):
+                    self.result.note(f"{source.name}: {item.text}")
                 else:
                     self.result.reject(item)
             for name, batch in batches.items():

@@ -48,7 +48,7 @@ class Connection:
 
     def __init__(self, url: str, settings: Settings) -> None:
         self.shown_url = re.sub(r"//[^/,]*@", "//", url)
-        options = _socket_options(url) if url.startswith("unix://") else _network_options(url, settings)
+        options = client_options(url, settings)
         self._transport = OpenSearch(
             serializer=_Orjson(), pool_maxsize=POOL_SIZE, max_retries=len(options["hosts"]), **options
         ).transport
@@ -110,6 +110,10 @@ def translate(status: int, details: Any) -> ThreatsiftError:
     if status in (408, 502, 503, 504):
         return NotReady(f"OpenSearch is not ready: {reason}")
     return Refused(status, kind, reason)
+
+
+def client_options(url: str, settings: Settings) -> Json:
+    return _socket_options(url) if url.startswith("unix://") else _network_options(url, settings)
 
 
 def _network_options(url: str, settings: Settings) -> Json:

@@ -30,12 +30,22 @@ class Problem:
     line: int | None
     message: str
 
+    def __str__(self) -> str:
+        return f"{self.file}{f':{self.line}' if self.line else ''}: {self.message}"
+
 
 @dataclass(slots=True)
 class Skipped:
     """Well-formed input that is not a record, such as an EVE `stats` event."""
 
     reason: str
+
+
+@dataclass(slots=True)
+class Note:
+    """Something a reader assumed, which the user should know."""
+
+    text: str
 
 
 def digest(*parts: str) -> str:

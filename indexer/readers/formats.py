@@ -9,12 +9,12 @@ from functools import cache
 
 import indexer.readers
 from core.errors import BadInput
-from core.records.base import Kind, Problem, Record, Skipped
+from core.records.base import Kind, Note, Problem, Record, Skipped
 from indexer.readers.jsonfile import first_json, is_json
 from indexer.readers.source import READ_ERRORS, Source, unpack
 from indexer.readers.tables import opening_rows
 
-Item = Record | Problem | Skipped
+Item = Record | Problem | Skipped | Note
 
 
 class Match(IntEnum):

@@ -3,8 +3,10 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 from core import limits
@@ -37,6 +39,16 @@ class Table:
     def keys(self) -> list[str]:
         return [column_key(name) for name in self.header]
 
+    @cached_property
+    def names(self) -> list[str]:
+        """The header with repeats made distinct, so that no cell is lost: "Length", "Length.1"."""
+        seen: Counter[str] = Counter()
+        names = []
+        for name in self.header:
+            names.append(f"{name}.{seen[name]}" if seen[name] else name)
+            seen[name] += 1
+        return names
+
     def rows(self) -> Iterator[Row | Problem]:
         """Data rows as wide as the header. Blank rows, comments and repeated headers are left out."""
         header, width = self.header, len(self.header)
@@ -63,7 +75,7 @@ class Table:
             yield (
                 row
                 if isinstance(row, Problem)
-                else (row[0], dict(zip(self.header, map(str.strip, row[1]), strict=True)))
+                else (row[0], dict(zip(self.names, map(str.strip, row[1]), strict=True)))
             )
 
     def column(self, key: str) -> Iterator[str]:

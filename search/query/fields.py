@@ -63,7 +63,12 @@ def number(*names: str) -> FieldClause:
 
 
 def time(name: str) -> FieldClause:
-    return lambda term: {"range": {name: time_bounds(term) | {"format": "epoch_millis"}}}
+    def build(term: Term) -> Json:
+        if term.value == "*":
+            return {"exists": {"field": name}}
+        return {"range": {name: time_bounds(term) | {"format": "epoch_millis"}}}
+
+    return build
 
 
 def number_bounds(term: Term) -> dict[str, float]:

@@ -10,7 +10,7 @@ from search.query.pasted import is_command_line, looks_like_code
 from search.query.tree import And, Node, Not, Or, Term
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
-_FIELD = re.compile(r"([A-Za-z_]+):(?!//)")
+_FIELD = re.compile(r"([A-Za-z_][A-Za-z_.]*+):(?!//)")
 _WORD = re.compile(r"\S+")
 _CURLY_QUOTES = str.maketrans("“”„", '"""')
 _OPERATORS = ("AND", "OR", "NOT")
@@ -43,7 +43,7 @@ def parse(text: str, fields: Collection[str]) -> Node:
 def _as_pasted(text: str, fields: Collection[str]) -> Node:
     """Every word is text, except the filters that narrowing appends."""
     filters: list[Node] = []
-    names = "|".join(fields) or "(?!)"
+    names = "|".join(map(re.escape, fields)) or "(?!)"
     appended = re.compile(rf'\s(-?)({names}):(?:{_QUOTED.pattern}|([^\s"/\\]\S*))\s*$')
     while len(filters) < limits.QUERY_TERMS and (match := appended.search(text)):
         quoted = match[3] is not None

@@ -24,9 +24,7 @@ _UPLOAD_BODY = {
     },
     "application/octet-stream": {"schema": _FILE},
 }
-_ACCEPTED: dict[int | str, dict[str, Any]] = {
-    202: {"model": Job, "description": "With `wait=false`: the job"}
-}
+ACCEPTED: dict[int | str, dict[str, Any]] = {202: {"model": Job, "description": "With `wait=false`: the job"}}
 
 
 def with_form(options: ReadOptions, uploads: Uploads) -> ReadOptions:
@@ -38,7 +36,7 @@ def with_form(options: ReadOptions, uploads: Uploads) -> ReadOptions:
         raise BadRequest(str(error)) from error
 
 
-@router.post("/ingest", responses=_ACCEPTED, openapi_extra={"requestBody": {"content": _UPLOAD_BODY}})
+@router.post("/ingest", responses=ACCEPTED, openapi_extra={"requestBody": {"content": _UPLOAD_BODY}})
 def ingest(
     store: StoreDep,
     uploads: Annotated[Uploads, Depends(receive_uploads)],
@@ -54,13 +52,13 @@ def ingest(
 ) -> AddResult:
     """Adds uploaded files. Bad lines are listed in `errors` while the rest loads."""
     options = ReadOptions(kind, input_format, source, day_first, timezone, column_map(column or ()))
-    return _now_or_later(store, wait, partial(uploads.add, store, with_form(options, uploads), analyze))
+    return now_or_later(store, wait, partial(uploads.add, store, with_form(options, uploads), analyze))
 
 
-@router.post("/analyze", responses=_ACCEPTED)
+@router.post("/analyze", responses=ACCEPTED)
 def analyze_again(store: StoreDep, kind: Area | None = None, wait: bool = True) -> dict[str, Any]:
     """Fits the models afresh, while searches keep answering."""
-    return _now_or_later(store, wait, partial(analyze, store, kind))
+    return now_or_later(store, wait, partial(analyze, store, kind))
 
 
 @router.get("/jobs/{id}")
@@ -69,7 +67,7 @@ def job(store: StoreDep, id: str) -> Job:
     return get_job(store, id)
 
 
-def _now_or_later(store: Store, wait: bool, work: Callable[[Progress], Any]) -> Any:
+def now_or_later(store: Store, wait: bool, work: Callable[[Progress], Any]) -> Any:
     if wait:
         return work(silent)
     started = start_job(store, work)

@@ -55,6 +55,6 @@ async def receive_uploads(request: Request) -> Uploads:
                 file.write(chunk)
     if not uploads.names:
         raise BadRequest("No file was sent.")
-    if key := request.headers.get("idempotency-key"):  # tells a retry from new alerts that look the same
-        uploads.names = {path: f"{key}/{name}" for path, name in uploads.names.items()}
+    if batch := request.headers.get("idempotency-key"):  # tells a retry from new alerts that look alike
+        uploads.names = {path: f"{batch}/{name}" for path, name in uploads.names.items()}
     return uploads
