@@ -5,6 +5,7 @@ from core.records.base import Record, Tlp
 from core.records.indicators import Claim
 
 EntityType = Literal["actor", "malware", "tool", "technique", "cve", "sector", "country"]
+ENTITY_TYPES: tuple[EntityType, ...] = get_args(EntityType)
 LabelType = Literal[EntityType, "phrase", "topic", "tag"]
 LABEL_TYPES: tuple[LabelType, ...] = get_args(LabelType)
 
@@ -45,3 +46,11 @@ class Entity:
     name: str
     type: EntityType
     aliases: list[str] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class LabelEdits:
+    """What analysts changed on one report."""
+
+    added: list[Label] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)  # name keys

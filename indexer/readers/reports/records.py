@@ -1,0 +1,125 @@
+"""Reports as rows: JSONL, a JSON array, CSV or a spreadsheet, with a `text` field."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from core.errors import BadInput
+from core.records.base import Problem, digest
+from core.records.reports import Report
+from indexer.readers.dates import TimeReader
+from indexer.readers.formats import Item, Match, Reader
+from indexer.readers.jsonfile import is_json, json_values
+from indexer.readers.markings import tlp_named
+from indexer.readers.source import Source
+from indexer.readers.tables import column_key, find_table
+
+# Our name for each field, then others that exports use for it.
+_NAMES = {
+    "text": ("text", "body", "content", "fulltext"),
+    "id": ("id",),
+    "title": ("title", "headline"),
+    "published": ("published", "publishedat", "publisheddate", "pubdate", "date"),
+    "source": ("source", "publisher"),
+    "url": ("url", "link"),
+    "tags": ("tags",),
+    "tlp": ("tlp",),
+}
+_NO_VALUE = ("", "n/a", "na", "none", "null", "nan", "nat", "-", "unknown")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+
+Rows = Callable[[], Iterable[tuple[int, Any] | Problem]]
+
+
+def _match(source: Source) -> Match:
+    rows = _rows(source)
+    for _, row in zip(range(50), rows() if rows else (), strict=False):
+        if not isinstance(row, Problem) and isinstance(row[1], dict):
+            columns = _columns(source, row[1])
+            if "text" in columns and (
+                column_key(columns["text"]) == "text" or "title" in columns or source.options.kind
+            ):
+                return Match.LIKELY
+    return Match.LIKELY if rows and not is_json(source) else Match.NO
+
+
+def _read(source: Source) -> Iterator[Item]:
+    rows = _rows(source)
+    if rows is None:
+        raise BadInput('There is no "text" column. Name it with --column text=COLUMN.')
+    records = (row[1] for row in rows() if not isinstance(row, Problem) and isinstance(row[1], dict))
+    times = TimeReader(source.options, lambda: (r.get(_columns(source, r).get("published")) for r in records))
+    seen: dict[tuple[str, ...], tuple[int, str]] = {}
+    for row in rows():
+        if isinstance(row, Problem):
+            yield row
+            continue
+        line, record = row
+        try:
+            report = _report(source, record, times)
+            if report.key:
+                content = digest(report.text)
+                first_line, first = seen.setdefault((report.source or "", report.key), (line, content))
+                if first != content:
+                    raise BadInput(
+                        f'The id "{report.key[:80]}" is on line {first_line} too, with another text.'
+                    )
+            yield report
+        except BadInput as error:
+            yield source.problem(line, error.message)
+
+
+def _rows(source: Source) -> Rows | None:
+    if is_json(source):
+        return partial(json_values, source)
+    is_table = source.suffix in _TABLE_SUFFIXES or source.options.input_format
+    others = {name for field, names in _NAMES.items() if field != "text" for name in names}
+    texts = set(_names(source, "text"))
+    # In a file that may be prose, a line that just says "Text" is no header.
+    table = find_table(source, lambda keys: bool(keys & texts and (is_table or keys & others)))
+    return table.records if table else None
+
+
+def _names(source: Source, field: str) -> tuple[str, ...]:
+    mapped = source.options.columns.get(field)
+    return (column_key(mapped),) if mapped else _NAMES[field]
+
+
+def _columns(source: Source, record: dict[str, Any]) -> dict[str, str]:
+    """The record's own name for each of our fields that it has."""
+    present = {column_key(name): name for name in reversed(record)}
+    found = ((field, present[n]) for field in _NAMES for n in reversed(_names(source, field)) if n in present)
+    return dict(found)
+
+
+def _report(source: Source, record: Any, times: TimeReader) -> Report:
+    if not isinstance(record, dict):
+        raise BadInput('A report is a JSON object with a "text" field.')
+    columns = _columns(source, record)
+    given = {field: record[column] for field, column in columns.items()}
+    if not isinstance(given.get("text"), str) or not given["text"].strip():
+        raise BadInput('"text" is missing, empty or not a string.')
+    tags = given.pop("tags", None) or []
+    if nested := [field for field, value in given.items() if isinstance(value, dict | list)]:
+        raise BadInput(f'"{columns[nested[0]]}" must be a single value.')
+    values = {field: str(value).strip() for field, value in given.items() if value is not None}
+    published = values.get("published", "")
+    if values.get("tlp") and not tlp_named(values["tlp"]):
+        raise BadInput(f'"{values["tlp"][:40]}" is not a TLP level.')
+    return Report(
+        text=given["text"],
+        title=values.get("title", ""),
+        key=values.get("id") or None,
+        published=None if published.lower() in _NO_VALUE else times.published(published),
+        source=values.get("source") or None,
+        url=values.get("url") or None,
+        tags=[
+            str(t).strip("[]'\" ") for t in (tags if isinstance(tags, list) else re.split("[,;|]", str(tags)))
+        ],
+        tlp=tlp_named(values.get("tlp")),
+        extra={name: value for name, value in record.items() if name not in columns.values()},
+    )
+
+
+READER = Reader("reports", ("reports",), _match, _read)

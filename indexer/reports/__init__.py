@@ -1,0 +1,1 @@
+"""Labels, topics and clusters of reports. `model.fit` reads as the method's steps."""

@@ -1,0 +1,90 @@
+"""Fits the model on all reports, and replaces the index with one that it has labelled."""
+
+from collections import defaultdict
+from contextlib import ExitStack
+
+from indexer.add import Progress, silent
+from indexer.reports import model as models
+from indexer.reports.documents import ENTRY_FIELDS, Publishers, original_fields, report_document, stored_entry
+from indexer.reports.edits import apply_edits
+from indexer.reports.model import Fit
+from indexer.reports.reposts import Originals
+from indexer.reports.spool import Spool
+from indexer.reports.study import Study
+from indexer.reports.survey import WORTH_WORKERS, Survey
+from indexer.reports.vocabulary import Corpus
+from indexer.workers import workers
+from store.bulk import BulkWriter
+from store.client import Store
+from store.leases import Lease, lease
+from store.rebuild import rebuild
+
+LEASE = "reports"  # held by all who add, delete or refit reports
+
+
+def analyze(store: Store, progress: Progress = silent) -> Fit | None:
+    with lease(store, LEASE) as held, ExitStack() as cleanup:
+        store.refresh("reports")
+        return refit(store, held, Spool(cleanup), progress)[0] if store.count("reports") else None
+
+
+def refit(store: Store, held: Lease, spool: Spool, progress: Progress) -> tuple[Fit, list[str]]:
+    """`spool` holds the reports that are not stored yet. Returns the fit, and notes for the user."""
+    members_before = _spool_stored(store, spool, progress)
+    with Survey(store, Publishers()) as survey, workers(len(spool) >= WORTH_WORKERS) as spread:
+        corpus = Corpus()
+        survey.read(spool, corpus.add, spread, progress)
+        vocabulary, bags = corpus.bags()
+
+        # Late, because a plain add has no use for these seconds of imports.
+        from indexer.reports.fitting import fit
+        from indexer.reports.naming import name_model
+
+        model, placements = fit(vocabulary, bags, store.settings, spread, progress)
+
+    studies = survey.studies
+    if earlier := models.load(store):
+        model.issued = earlier.issued
+    ids, labels = [study.id for study in studies], [study.entities for study in studies]
+    clusters = name_model(model, ids, bags, labels, placements, members_before)
+    reposts = _reposts_by_original(studies)
+
+    with rebuild(store, held, "reports", "report_clusters", "names", "models-reports") as staged:
+        with BulkWriter(staged, "reports") as bulk:
+            for row, (entry, study) in enumerate(zip(spool, studies, strict=True)):
+                document = report_document(entry, study, (model, bags[row], placements[row]))
+                if entry.id in reposts:
+                    document |= original_fields(study.likeness) | {"repost_ids": reposts[entry.id]}
+                bulk.index(entry.id, document | survey.publishers.fields(entry.report) | {"fitted": True})
+                progress("Indexing reports", row + 1)
+            survey.names.save(staged)
+            models.save(staged, model)
+        with BulkWriter(staged, "report_clusters") as bulk:
+            for cluster in clusters:
+                bulk.index(cluster["id"], cluster)
+        apply_edits(staged)
+    apply_edits(store)  # any that were made during the switch
+    return model.fit, survey.notes
+
+
+def _spool_stored(store: Store, spool: Spool, progress: Progress) -> dict[str, set[str]]:
+    """Adds the stored reports to `spool`, and returns the members of each of their clusters."""
+    members = defaultdict(set)
+    for count, hit in enumerate(store.scan("reports", batch=200, _source=ENTRY_FIELDS), 1):
+        for cluster in hit["_source"].get("clusters", ()):
+            members[cluster].add(hit["_id"])
+        if hit["_id"] not in spool:
+            spool.put(stored_entry(hit))
+        progress("Reading the stored reports", count)
+    return members
+
+
+def _reposts_by_original(studies: list[Study]) -> dict[str, list[str]]:
+    originals = Originals()
+    reposts: dict[str, list[str]] = {}
+    for study in studies:
+        if original := originals.original_of(study.likeness):
+            reposts[original].append(study.id)
+        else:
+            reposts[study.id] = []
+    return reposts

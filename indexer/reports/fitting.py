@@ -1,0 +1,95 @@
+"""Steps 2 to 7 of the method, from bags of terms to a model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from core.settings import Settings
+from indexer.add import Progress
+from indexer.reports.clusters import find_centroids, lay_out, main_axes, summary_clusters
+from indexer.reports.model import Fit, Level, Placement, ReportModel
+from indexer.reports.outliers import find_outliers
+from indexer.reports.selection import choose_topic_count, coherence, fit_topics
+from indexer.reports.topics import topic_vector
+from indexer.reports.vocabulary import Bag, Floats, Ints, Vocabulary
+from indexer.workers import Map
+
+SUB_TOPIC_COUNTS = (3, 5, 8)
+FEWEST_TO_SPLIT = 24
+UBIQUITOUS = 0.4  # a term in more of the reports than this tells no topic from another
+
+
+def fit(
+    vocabulary: Vocabulary, bags: Sequence[Bag], settings: Settings, spread: Map, progress: Progress
+) -> tuple[ReportModel, list[Placement]]:
+    """`bags` come oldest first, so that a run of them is a period."""
+    seed, counts = settings.seed, count_matrix(bags, len(vocabulary.terms))
+    quality = Fit(reports=len(bags), terms=len(vocabulary.terms))
+
+    outliers = find_outliers(counts, seed)
+    normal = _distinctive(counts[np.setdiff1d(np.arange(len(bags)), outliers)])
+    quality.outliers, quality.periods = len(outliers), -(-len(bags) // settings.period_reports)
+
+    progress("Choosing the number of topics", None)
+    topic_count, quality.candidates = choose_topic_count(normal, settings.topic_counts, seed, spread)
+    progress(f"Fitting {topic_count} topics", None)
+    periods = [normal[rows] for rows in np.array_split(np.arange(normal.shape[0]), quality.periods)]
+    top, theta, cluster_of = _level(periods, bags, topic_count, seed, spread)
+    placements = [
+        Placement(vector, cluster) for vector, cluster in zip(theta, cluster_of.tolist(), strict=True)
+    ]
+
+    progress("Splitting the clusters of summary reports", None)
+    inner = {}
+    for cluster in summary_clusters(top.centroids, settings.summary_margin).tolist():
+        rows = np.flatnonzero(cluster_of == cluster).tolist()
+        if len(rows) >= FEWEST_TO_SPLIT:
+            own = _distinctive(counts[rows])
+            sub_count, _ = choose_topic_count(own, SUB_TOPIC_COUNTS, seed, spread)
+            inner[cluster], sub_theta, sub_cluster_of = _level(
+                [own], [bags[r] for r in rows], sub_count, seed, spread
+            )
+            for row, vector, sub_cluster in zip(rows, sub_theta, sub_cluster_of.tolist(), strict=True):
+                placements[row].sub_theta, placements[row].sub_cluster = vector, sub_cluster
+
+    quality.topics, quality.coherence = len(top.phi), round(coherence(top.phi, counts), 4)
+    quality.clusters, quality.summary_clusters = len(top.centroids), len(inner)
+    quality.sub_clusters = sum(len(level.centroids) for level in inner.values())
+    discs = lay_out(top.centroids, top.phi, np.bincount(cluster_of))
+    axes = np.array([main_axes(theta[cluster_of == cluster]) for cluster in range(len(top.centroids))])
+    return ReportModel(vocabulary, top, inner, discs, axes, quality), placements
+
+
+def count_matrix(bags: Sequence[Bag], term_count: int) -> csr_array:
+    starts = np.cumsum([0, *(len(bag.terms) for bag in bags)], dtype=np.int32)
+    entries = (
+        np.concatenate([bag.counts for bag in bags]),
+        np.concatenate([bag.terms for bag in bags]),
+        starts,
+    )
+    return csr_array(entries, shape=(len(bags), term_count))
+
+
+def _distinctive(counts: csr_array) -> csr_array:
+    share = np.bincount(counts.indices, minlength=counts.shape[1]) / counts.shape[0]
+    kept = counts.copy()
+    kept.data[share[kept.indices] > UBIQUITOUS] = 0
+    kept.eliminate_zeros()
+    # In a small or a narrow collection, the shared terms are the themes.
+    return kept if counts.shape[0] >= 200 and 2 * kept.sum() > counts.sum() else counts
+
+
+def _level(
+    periods: Sequence[csr_array], bags: Sequence[Bag], topic_count: int, seed: int, spread: Map
+) -> tuple[Level, Floats, Ints]:
+    """Steps 3, 4 and 6: topics from `periods`, then a vector and a cluster for each of `bags`."""
+    if worded := [period for period in periods if period.nnz]:
+        phi = fit_topics(worded, topic_count, seed, spread)
+    else:  # reports of nothing but indicators
+        phi = np.ones((1, periods[0].shape[1]), np.float32)
+    theta = np.array([topic_vector(phi, bag) for bag in bags])
+    level = Level(phi, find_centroids(theta, seed))
+    used, cluster_of = np.unique([level.nearest(vector) for vector in theta], return_inverse=True)
+    level.centroids = level.centroids[used]
+    return level, theta, cluster_of

@@ -1,0 +1,30 @@
+"""Step 2: reports too unlike the rest to train on."""
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.svm import OneClassSVM
+from sklearn.utils.extmath import randomized_svd
+
+from indexer.reports.vocabulary import Ints
+
+OUTLIER_SHARE = 0.05
+DIMENSIONS = 32
+SAMPLE = 4000
+FEWEST_REPORTS = 100  # below this, nothing is typical yet
+
+
+def find_outliers(counts: csr_array, seed: int) -> Ints:
+    """Rows that the collection's main themes explain poorly.
+
+    Rows are TF-IDF of unit length, so length itself counts for nothing. Projected on the main
+    themes, an odd report lies near the origin, which is what a linear One-Class SVM cuts off.
+    """
+    if min(counts.shape) < FEWEST_REPORTS:
+        return np.array([], np.int64)
+    weighted = TfidfTransformer(sublinear_tf=True).fit_transform(counts.astype(np.float32))
+    sample = np.random.default_rng(seed).permutation(counts.shape[0])[:SAMPLE]
+    _, _, themes = randomized_svd(weighted[sample], DIMENSIONS, n_iter=2, random_state=seed)
+    projected = np.abs(weighted @ themes.T)
+    svm = OneClassSVM(kernel="linear", nu=OUTLIER_SHARE).fit(projected[sample])
+    return np.flatnonzero(svm.decision_function(projected) < 0)

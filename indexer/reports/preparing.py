@@ -1,0 +1,70 @@
+"""Makes a report fit to store: clean text, a title, a marking and an ID."""
+
+import re
+from dataclasses import replace
+
+from core import limits
+from core.errors import TooLarge
+from core.records.base import derive_id, digest
+from core.records.reports import Report
+from indexer.readers.markings import tlp_in
+from store.connection import to_json
+
+TITLE_CHARACTERS = 500
+NAME_CHARACTERS = 200
+
+_ODD = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\xa0\xad\u2010\u2011\u2028\u2029\u200b\u2060\ufeff\u202a-\u202f\u2066-\u2069\ud800-\udfff]"
+)
+_PLAIN = {"\xa0": " ", "\u202f": " ", "\u2010": "-", "\u2011": "-"} | dict.fromkeys(
+    "\r\x0b\x0c\x85\u2028\u2029", "\n"
+)
+
+
+def clean(text: str) -> str:
+    """Without the invisible characters that split words, hide text or steer terminals."""
+
+    def plain(match: re.Match[str]) -> str:
+        # PDFs write the hyphens of CVE-2015-1701 as soft ones.
+        is_hyphen = match[0] == "\xad" and match.string[match.end() : match.end() + 1].isdigit()
+        return "-" if is_hyphen else _PLAIN.get(match[0], "")
+
+    return _ODD.sub(plain, text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, most: int) -> str:
+    line = " ".join(clean(text[: 4 * most]).split())
+    return line if len(line) <= most else line[: most - 1].rsplit(" ", 1)[0] + "…"
+
+
+def prepare(report: Report, source_option: str | None) -> tuple[str, Report]:
+    if len(report.text) > limits.REPORT_CHARACTERS:
+        name = one_line(report.title or report.text, 60)
+        raise TooLarge(f'"{name}" is longer than {limits.REPORT_CHARACTERS:,} characters. Split it.')
+    text = clean(report.text)
+    title = one_line(report.title, TITLE_CHARACTERS) or one_line(text.lstrip().partition("\n")[0], 160)
+    prepared = replace(
+        report,
+        text=text,
+        title=title,
+        source=one_line(source_option or report.source or "", NAME_CHARACTERS) or None,
+        url=clean(report.url or "").strip() or None,
+        tags=list(dict.fromkeys(filter(None, (one_line(tag, NAME_CHARACTERS) for tag in report.tags)))),
+        tlp=report.tlp or tlp_in(f"{title}\n{text}"),
+    )
+    return _identity(report, title, text), prepared
+
+
+def fingerprint(report: Report) -> str:
+    """Changes when anything that was read changes."""
+    return digest(to_json(report).decode())
+
+
+def _identity(report: Report, title: str, text: str) -> str:
+    if report.key:
+        # Every spreadsheet has a row 1, so a small number names a report only beside its title.
+        is_row_number = report.key.isdigit() and len(report.key) <= 6
+        return derive_id("reports", "key", report.source or "", report.key, title if is_row_number else "")
+    if report.url:
+        return derive_id("reports", "url", report.url, title, (report.published or "")[:10])
+    return derive_id("reports", "text", report.source or "", report.published or "", title, text)

@@ -1,0 +1,115 @@
+"""Step 3: how many topics, by Arun's and Mimno's measures, and the model with that many."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array, csr_matrix
+from tmtoolkit.topicmod.evaluate import metric_arun_2010, metric_coherence_mimno_2011
+
+from indexer.reports.model import Candidate
+from indexer.reports.topics import Training, train
+from indexer.reports.vocabulary import Floats, Ints
+from indexer.workers import Map
+
+REPORTS_PER_TOPIC = 8
+TOP_WORDS = 10
+SAME_TOPIC = 0.7  # overlap above which two periods found one topic
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Sampling costs tokens times sweeps, so both are bounded."""
+
+    tokens: int
+    per_report: int
+    sweeps: int
+
+
+TRIAL = Effort(tokens=150_000, per_report=120, sweeps=80)
+FINAL = Effort(tokens=800_000, per_report=400, sweeps=200)
+
+
+def choose_topic_count(
+    counts: csr_array, wanted: Sequence[int], seed: int, spread: Map
+) -> tuple[int, list[Candidate]]:
+    most = max(1, min(counts.shape[0] // REPORTS_PER_TOPIC, len(np.unique(counts.indices)) // TOP_WORDS))
+    options = sorted({count for count in wanted if count <= most} or {-(-most // 2), -(-3 * most // 4), most})
+    if len(options) == 1:
+        return options[0], []
+    sample = _sample(counts, TRIAL, seed)
+    trials = spread(train, [Training(sample, counts.shape[1], k, TRIAL.sweeps, seed) for k in options])
+    lengths, reference = np.array([len(report) for report in sample]), csr_matrix(counts).tocsc()
+    with np.errstate(all="ignore"):
+        measures = [
+            (
+                metric_arun_2010(phi, theta, lengths),
+                metric_coherence_mimno_2011(phi, reference, TOP_WORDS, return_mean=True),
+            )
+            for phi, theta in trials
+        ]
+    arun, mimno = np.array(measures, float).T
+    scores = combined_scores(arun, mimno)
+    candidates = [
+        Candidate(*row) for row in zip(options, arun.tolist(), mimno.tolist(), scores.tolist(), strict=True)
+    ]
+    return options[int(scores.argmax())], candidates
+
+
+def combined_scores(arun: Floats, mimno: Floats) -> Floats:
+    """Low Arun and high Mimno are good. A value that is not finite counts as the worst."""
+    return (_min_max(-arun) + _min_max(mimno)) / 2
+
+
+def fit_topics(periods: Sequence[csr_array], topic_count: int, seed: int, spread: Map) -> Floats:
+    """Φ, the largest topic first. Each period is fitted alone, and a topic found in several is pooled."""
+    trainings = (
+        Training(_sample(p, FINAL, seed), p.shape[1], topic_count, FINAL.sweeps, seed) for p in periods
+    )
+    pooled: list[Floats] = []  # each topic's Φ, times its share of the reports
+    for phi, theta in spread(train, trainings):
+        earlier = np.sqrt([topic / topic.sum() for topic in pooled])
+        for topic, share in zip(phi, theta.sum(axis=0), strict=True):
+            overlap = earlier @ np.sqrt(topic) if len(earlier) else np.zeros(1)
+            if overlap.max() >= SAME_TOPIC:
+                pooled[overlap.argmax()] += share * topic
+            else:
+                pooled.append(share * topic)
+    ordered = np.array(sorted(pooled, key=lambda topic: -topic.sum()), np.float32)
+    return ordered / ordered.sum(axis=1, keepdims=True)
+
+
+def coherence(phi: Floats, counts: csr_array) -> float:
+    """The mean NPMI of each topic's top words, counting a report as one context."""
+    present = csr_matrix(counts > 0, dtype=np.float64).tocsc()
+    means: list[float] = []
+    for topic in phi:
+        columns = present[:, np.argsort(-topic, kind="stable")[:TOP_WORDS]]
+        joint = (columns.T @ columns).toarray() / counts.shape[0]
+        alone, pairs = joint.diagonal(), np.triu_indices(len(joint), 1)
+        with np.errstate(all="ignore"):
+            npmi = np.log(joint / np.outer(alone, alone)) / -np.log(joint)
+        means.extend(np.where(joint == 0, -1, np.where(joint == 1, 0, npmi))[pairs])
+    return float(np.mean(means)) if means else 0.0
+
+
+def _min_max(values: Floats) -> Floats:
+    finite = values[np.isfinite(values)]
+    if not len(finite):
+        return np.zeros(len(values))
+    return np.where(np.isfinite(values), (values - finite.min()) / (np.ptp(finite) or 1), 0)
+
+
+def _sample(counts: csr_array, effort: Effort, seed: int) -> list[Ints]:
+    """Random tokens of random reports, so that a few long ones don't set the topics."""
+    random = np.random.default_rng(seed)
+    sample, total = [], 0
+    for row in random.permutation(counts.shape[0]):
+        entries = slice(counts.indptr[row], counts.indptr[row + 1])
+        tokens = np.repeat(counts.indices[entries], counts.data[entries])
+        if len(tokens):
+            sample.append(random.permutation(tokens)[: effort.per_report])
+            total += len(sample[-1])
+        if total >= effort.tokens:
+            break
+    return sample

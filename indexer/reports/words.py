@@ -1,0 +1,44 @@
+"""Step 1, first half: the words of a report, without hashes, URLs, addresses and code."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+GAP = ""  # stands where something came between two words, so that they form no term
+
+_NOT_PROSE = re.compile(r"://|\w(?:[@\\=_]|\[[.:]\]|\.(?=[a-z0-9]))|/.*/|[0-9a-f]{16}|%\w")
+_WORD_OR_GAP = re.compile(r"[^\W_]+(?:&[a-z]+)?|[^\w/-]+")
+_CONTRACTION = re.compile(r"\w+n['’]t\b|(?<=\w)['’](?:s|re|ve|ll|d|m)\b")
+_WORD = re.compile(r"[^\W\d_][^\W\d_&]{1,23}\d{0,4}|[a-z]+&[a-z]+|c2|2fa")
+
+
+@dataclass(slots=True)
+class Words:
+    distinct: list[str]
+    sequence: NDArray[np.int32]  # places in `distinct`, the title first
+    title_length: int
+
+
+def read_words(title: str, text: str) -> Words:
+    in_title = [*_split(title), GAP]
+    words = in_title + _split(text)
+    places = {word: place for place, word in enumerate(dict.fromkeys(words))}
+    return Words(
+        list(places), np.fromiter(map(places.__getitem__, words), np.int32, len(words)), len(in_title)
+    )
+
+
+def _split(text: str) -> list[str]:
+    return list(chain.from_iterable(map(_words_of_chunk, text.replace("\n", " . ").split())))
+
+
+@lru_cache(maxsize=2**17)
+def _words_of_chunk(chunk: str) -> tuple[str, ...]:
+    if len(chunk) > 60 or _NOT_PROSE.search(chunk.lower()):
+        return (GAP,)
+    pieces = _WORD_OR_GAP.findall(_CONTRACTION.sub(".", chunk.lower()))
+    return tuple(piece if _WORD.fullmatch(piece) else GAP for piece in pieces) or (GAP,)

@@ -1,0 +1,81 @@
+"""Stores the reports of one `add`, refitting the model when enough of them are new."""
+
+from collections import Counter
+from datetime import UTC, datetime
+
+from core.errors import BadInput
+from core.records.reports import Report
+from core.wording import counted
+from indexer.add import AddJob, RecordWriter
+from indexer.readers.source import Source
+from indexer.reports import model as models
+from indexer.reports.analysis import LEASE, refit
+from indexer.reports.appending import append
+from indexer.reports.preparing import fingerprint, prepare
+from indexer.reports.spool import Spool
+from indexer.reports.study import Entry
+from store.leases import lease
+
+
+class Writer(RecordWriter[Report]):
+    def __init__(self, job: AddJob) -> None:
+        super().__init__(job)
+        self._spool = Spool(job.cleanup)
+        self._fingerprints: dict[str, str] = {}
+        self._repeats: Counter[str] = Counter()
+        self._now = datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+    def write(self, source: Source, records: list[Report]) -> None:
+        for record in records:
+            try:
+                id, report = prepare(record, source.options.source)
+            except BadInput as error:
+                self.result.reject(source.problem(error.line, error.message))
+                continue
+            entry = Entry(id, report, fingerprint(report), self._now)
+            if id not in self._fingerprints:
+                self.result.list_id(id)
+            elif self._fingerprints[id] == entry.fingerprint:
+                self.result.unchanged += 1
+            else:
+                self._repeats[id] += 1
+            self._fingerprints[id] = entry.fingerprint
+            self._spool.put(entry)
+
+    def finish(self) -> None:
+        with lease(self.store, LEASE) as held:
+            self.store.refresh("reports")
+            self._leave_out_unchanged()
+            model = models.load(self.store) if self.job.analyze else None
+            if self.job.analyze and self._refit_is_due(model):
+                fit, notes = refit(self.store, held, self._spool, self.job.progress)
+                notes.append(
+                    f"Fitted {counted(fit.topics, 'topic')} and {counted(fit.clusters, 'cluster')} "
+                    f"on {counted(fit.reports, 'report')}."
+                )
+            else:
+                notes = (
+                    append(self.store, self._spool, model, self.job.analyze, self.job.progress)
+                    if self._spool
+                    else []
+                )
+        for note in notes:
+            self.result.note(note)
+
+    def _leave_out_unchanged(self) -> None:
+        stored = self.store.get_many("reports", self._fingerprints, _source="fingerprint")
+        for id, new in self._fingerprints.items():
+            if id in stored and stored[id]["fingerprint"] == new:
+                self.result.unchanged += 1 + self._repeats[id]
+                self._spool.discard(id)
+            else:
+                self.result.added += id not in stored
+                self.result.updated += (id in stored) + self._repeats[id]
+
+    def _refit_is_due(self, model: models.ReportModel | None) -> bool:
+        if self.store.count("reports", {"bool": {"must_not": {"exists": {"field": "cluster"}}}}):
+            return True  # added with --no-analyze
+        if not self._spool:
+            return False
+        new = len(self._spool) + self.store.count("reports", {"term": {"fitted": False}})
+        return model is None or new >= self.store.settings.refit_share * model.fit.reports
