@@ -62,7 +62,8 @@ class Expansion:
     typed: str
     label: str
     type: str
-    ambiguous: bool
+    ambiguous: bool  # other things go by the typed name too
+    aliases: list[str]  # the other names that the reports use
 
 
 @dataclass
@@ -74,4 +75,5 @@ class SearchResults:
     next: str | None = None  # the cursor of the next page
     sort: str = ""
     expansions: list[Expansion] = field(default_factory=list)
+    labels: list[tuple[str, str]] = field(default_factory=list)  # the name and type of those the query names
     spelling: str | None = None  # a query that does find something, when this one doesn't

@@ -1,0 +1,83 @@
+"""A label's profile as Markdown, with a numbered source for each quotation."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from urllib.parse import quote
+
+from core.records.base import TLP_ORDER
+from core.wording import counted
+from extract.indicators.values import defang
+from search.reports.labels import LabelProfile, ReportGroup
+from search.reports.records import ReportHit
+
+
+def briefing(profile: LabelProfile) -> str:
+    return "\n".join(_lines(profile)) + "\n"
+
+
+def _lines(profile: LabelProfile) -> Iterator[str]:
+    cited = [*profile.about.hits, *profile.mentions.hits]
+    yield f"# {_text(profile.name)} ({profile.type})\n"
+    if markings := [report.tlp for report in cited if report.tlp]:
+        yield f"**TLP:{max(markings, key=TLP_ORDER.index).upper()}**, the strictest among the sources.\n"
+    yield (
+        f"Named in {counted(profile.total, 'report')}: {profile.about.total:,} about it, "
+        f"and {profile.mentions.total:,} that only mention it."
+    )
+    if profile.first_published:
+        span = f"from {profile.first_published} to {profile.last_published}"
+        yield f"Published {span}; {profile.undated:,} undated."
+    if profile.aliases:
+        aliases = (_text(a) + " (ambiguous)" * (a in profile.shared_aliases) for a in profile.aliases)
+        yield f"\nAlso known as: {', '.join(aliases)}."
+    yield from _quoted("Reports about it", profile.about, cited)
+    yield from _quoted("Reports that only mention it", profile.mentions, cited)
+    if profile.occurs_with:
+        yield "\n## Occurs with\n\nIn the same reports, which need not mean a relation. Counts are reports.\n"
+        for kind, group in groupby(sorted(profile.occurs_with, key=lambda s: s.type), lambda s: s.type):
+            yield f"- **{kind}**: {', '.join(f'{_text(s.label)} ({s.count:,})' for s in group)}"
+    rows = [(c.name, c.origin, c.target, c.mentioned) for c in profile.countries]
+    yield from _table("Countries", ("Country", "Named as origin", "Named as target", "Only mentioned"), rows)
+    years: Counter[str] = Counter()
+    for value in profile.timeline:
+        years[value.value[:4]] += value.count
+    yield from _table("Over time", ("Year", "Reports"), [*years.items(), ("Undated", profile.undated)])
+    yield from _table(
+        "Publishers", ("Publisher", "Reports"), [(v.value, v.count) for v in profile.publishers]
+    )
+    yield from _table(
+        "Clusters", ("Cluster", "Reports"), [(v.name or v.value, v.count) for v in profile.clusters]
+    )
+    yield "\n## Sources\n"
+    for number, report in enumerate(cited, 1):
+        is_link = report.url and re.match("https?://", report.url)
+        address = f" <{quote(report.url, safe=':/?&=#%+,@~')}>" if report.url and is_link else ""
+        origin = f"{_text(report.publisher or 'Unknown publisher')}, {(report.published or 'undated')[:10]}"
+        yield f"{number}. {_text(report.title)}. {origin}.{address} (`{report.id}`)"
+
+
+def _quoted(heading: str, group: ReportGroup, cited: list[ReportHit]) -> Iterator[str]:
+    if group.hits:
+        yield (
+            f"\n## {heading}"
+            + (f" ({len(group.hits)} of {group.total:,})" * (group.total > len(group.hits)))
+            + "\n"
+        )
+    for report in group.hits:
+        quotation = f": “{_text(report.highlights[0].text)}”" if report.highlights else ""
+        yield f"- **{_text(report.title)}**{quotation} [{cited.index(report) + 1}]"
+
+
+def _table(heading: str, columns: tuple[str, ...], rows: Sequence[tuple[object, ...]]) -> Iterator[str]:
+    if rows:
+        yield f"\n## {heading}\n"
+        for row in (columns, None, *rows):
+            yield "| " + " | ".join(map(_text, map(str, row)) if row else ["---"] * len(columns)) + " |"
+
+
+def _text(text: str) -> str:
+    """A report's words can't become a link, an image or HTML."""
+    plain = re.sub(r"([\\`*_\[\]|#!~$])", r"\\\1", defang(" ".join(text.split())))
+    return plain.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

@@ -1,0 +1,100 @@
+"""What the fields and the names in a report query mean."""
+
+from collections.abc import Mapping
+
+from extract.entities.names import name_key
+from extract.indicators import values
+from extract.publishers import publisher_key
+from search.query import fields
+from search.query.fields import FieldClause, any_of
+from search.query.tree import Term
+from search.reports.names import NameTerm
+from store.connection import Json
+
+TEXT_FIELDS = ("title^3", "text")
+SUBJECT_BOOST = 8
+SCORED_SPELLINGS = 4
+CERTAIN = "certain:"  # these start the names of clauses, which each hit lists if it matched them
+SHARED = "shared:"
+
+
+def phrase_clause(text: str) -> Json:
+    return {"multi_match": {"query": text, "type": "phrase", "fields": TEXT_FIELDS, "tie_breaker": 1.0}}
+
+
+def label_keys(term: Term) -> list[str]:
+    names = term.names if isinstance(term, NameTerm) else ()
+    return [name.key for name in names] or [name_key(term.value)]
+
+
+def label_ranking(term: NameTerm) -> list[Json]:
+    """Ranks and highlights a label by how the text speaks of it, and lifts the reports that are about it."""
+    spellings = [s for name in term.names for s in (name.name, *name.seen[:SCORED_SPELLINGS])] or [term.value]
+    about = {
+        "constant_score": {"filter": {"terms": {"subject_keys": label_keys(term)}}, "boost": SUBJECT_BOOST}
+    }
+    return [{"dis_max": {"queries": list(map(phrase_clause, dict.fromkeys(spellings)))}}, about]
+
+
+def name_clause(term: NameTerm, as_typed: Json) -> Json:
+    """The words as typed, or the label under any alias, or an alias that might mean something else."""
+    labelled = {
+        "bool": {"filter": {"terms": {"label_keys": label_keys(term)}}, "should": label_ranking(term)}
+    }
+    certain: Json = {"dis_max": {"queries": [as_typed, labelled]}}
+    typed = name_key(term.value)
+    shared = dict.fromkeys(alias for name in term.names for alias in name.shared if name_key(alias) != typed)
+    if not shared:
+        return certain
+    certain["dis_max"]["_name"] = f"{CERTAIN}{term.position}"
+    doubtful = [
+        {"bool": {"must": phrase_clause(alias), "boost": 0.05, "_name": f"{SHARED}{term.position}:{alias}"}}
+        for alias in shared
+    ]
+    return {"dis_max": {"queries": [certain, *doubtful]}}
+
+
+def doubtful_aliases(matched: list[str]) -> list[str]:
+    shared = (name.removeprefix(SHARED).split(":", 1) for name in matched if name.startswith(SHARED))
+    return [alias for position, alias in shared if f"{CERTAIN}{position}" not in matched]
+
+
+def _role(role: str) -> FieldClause:
+    def build(term: Term) -> Json:
+        names = [name.name for name in term.names] if isinstance(term, NameTerm) else []
+        return {"terms": {"roles": [f"{role}:{name}" for name in names]}}
+
+    return build
+
+
+def _source(term: Term) -> Json:
+    if term.value.endswith("*") and not term.quoted:
+        return {"prefix": {"publisher_key": name_key(term.value)}}
+    return {"term": {"publisher_key": publisher_key(term.value)}}
+
+
+def _indicator(term: Term) -> Json:
+    found = values.normalise(term.value)
+    if found is None:
+        raise fields.mistake(term, "an indicator, such as a domain, an address or a hash")
+    return {"term": {"iocs": values.key(*found)}}
+
+
+FIELDS: Mapping[str, FieldClause] = {
+    "label": lambda term: {"terms": {"label_keys": label_keys(term)}},
+    "about": lambda term: {"terms": {"subject_keys": label_keys(term)}},
+    "topic": fields.exact("topic_labels", lambda value: " ".join(value.lower().replace("-", " ").split())),
+    "origin": _role("origin"),
+    "target": _role("target"),
+    "title": fields.words("title"),
+    "text": fields.words("text"),
+    "source": _source,
+    "published": fields.time("published"),
+    "time": fields.time("published"),
+    "added": fields.time("added"),
+    "cluster": fields.exact("clusters", str.lower),
+    "tag": fields.exact("tags"),
+    "tlp": fields.keyword("tlp"),
+    "ioc": _indicator,
+    "id": lambda term: any_of([{"term": {"id": term.value}}, {"term": {"key": term.value}}]),
+}

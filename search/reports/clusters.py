@@ -1,0 +1,103 @@
+"""Clusters of reports, which of them hold a query, and the map of the collection."""
+
+from dataclasses import dataclass, field
+
+from core.errors import NotFound
+from search.clusters import Cluster, Clusters
+from search.query.writing import clause, narrow
+from search.searchable import searchable
+from store.client import Store
+from store.connection import Json
+
+MAP_POINTS = 2000
+MOST_CLUSTERS = 2000
+_POINT_FIELDS = ("id", "title.whole", "x", "y", "cluster")
+
+
+@dataclass(kw_only=True)
+class ReportCluster(Cluster):
+    parent: str | None
+    summary: bool  # no one topic leads it, so it is split into sub-clusters
+    subjects: list[tuple[str, str]]  # the type and name of what its reports are most often about
+    topics: list[tuple[str, float]]
+    centre: tuple[float, float] | None = None  # on the map
+    within: str = ""  # the query, narrowed to this cluster
+
+
+@dataclass(slots=True)
+class MapPoint:
+    id: str
+    title: str
+    x: float
+    y: float
+    cluster: str
+    matches: bool
+
+
+@dataclass
+class CollectionMap:
+    points: list[MapPoint] = field(default_factory=list)
+
+
+def list_clusters(store: Store, query: str = "") -> Clusters:
+    sizes: Json = {"terms": {"field": "clusters", "size": MOST_CLUSTERS}}
+    if query.strip():
+        sizes["aggs"] = {"matches": {"filter": searchable(store, "reports").query(query)}}
+    described, counted = store.msearch(
+        [("report_clusters", {"size": MOST_CLUSTERS}), ("reports", {"size": 0, "aggs": {"sizes": sizes}})]
+    )
+    sources = {hit["_id"]: hit["_source"] for hit in described["hits"]["hits"]}
+    buckets = (bucket for bucket in counted["aggregations"]["sizes"]["buckets"] if bucket["key"] in sources)
+    found = [_cluster(sources[bucket["key"]], bucket, query) for bucket in buckets]
+    found = sorted((c for c in found if c.matches != 0), key=lambda c: -(c.matches or c.size))
+    for cluster in found:
+        cluster.children = [child for child in found if child.parent == cluster.id]
+        cluster.summary = bool(cluster.children)
+    return Clusters([cluster for cluster in found if cluster.parent is None])
+
+
+def get_cluster(store: Store, id: str) -> Cluster:
+    for parent in list_clusters(store).clusters:
+        for cluster in (parent, *parent.children):
+            if cluster.id == id:
+                return cluster
+    raise NotFound(f"There is no cluster {id}. It may have been regrouped when the model was refitted.")
+
+
+def collection_map(store: Store, query: str = "") -> CollectionMap:
+    """An even sample of the collection, and of the query's results on top of it."""
+    body = {
+        "size": MAP_POINTS,
+        "sort": ["id"],  # IDs are hashes, so this is a fair sample
+        "stored_fields": "_none_",
+        "docvalue_fields": _POINT_FIELDS,
+    }
+    placed = {"exists": {"field": "cluster"}}
+    queries: list[Json] = [placed]
+    if query.strip():
+        queries.append({"bool": {"filter": [placed, searchable(store, "reports").query(query)]}})
+    replies = store.msearch([("reports", body | {"query": each}) for each in queries])
+    points = {}
+    for reply in replies:
+        for hit in reply["hits"]["hits"]:
+            id, title, x, y, cluster = (hit["fields"][name][0] for name in _POINT_FIELDS)
+            points[id] = MapPoint(id, title, round(x, 3), round(y, 3), cluster, matches=reply is replies[-1])
+    return CollectionMap(sorted(points.values(), key=lambda point: point.matches))
+
+
+def _cluster(source: Json, bucket: Json, query: str) -> ReportCluster:
+    details = source["details"]
+    return ReportCluster(
+        id=source["id"],
+        name=details["name"],
+        size=bucket["doc_count"],
+        labels=details["terms"],
+        query=clause("cluster", source["id"]),
+        matches=bucket.get("matches", {}).get("doc_count"),
+        parent=source["parent"],
+        summary=False,
+        subjects=[tuple(subject.split(":", 1)) for subject in details["subjects"]],
+        topics=details["topics"],
+        centre=details.get("centre"),
+        within=narrow(query, clause("cluster", source["id"])),
+    )

@@ -1,0 +1,62 @@
+"""Completes the end of a query to a label."""
+
+import re
+from dataclasses import dataclass
+
+from extract.entities.names import name_key
+from search.query.writing import clause
+from search.reports.names import LONGEST_NAME, Name
+from store.client import Store
+
+COMPLETIONS = 8
+_LABEL_AT_END = re.compile(r'(?<![^\s(-])(label|about):(?:"([^"]*)|([^\s"()]*))$')
+_WORDS_AT_END = re.compile(rf"(?<![^\s(])-?(?:\w[\w.&-]* ?){{1,{LONGEST_NAME}}}+$")
+
+
+@dataclass(slots=True)
+class Completion:
+    label: str
+    type: str
+    count: int
+    alias: str | None  # the other name that was being typed
+    query: str
+
+
+@dataclass
+class Completions:
+    completions: list[Completion]
+
+
+def complete(store: Store, query: str) -> Completions:
+    """The longest run of last words that begins some name wins."""
+    field, starts = _beginnings(query[-200:], max(len(query) - 200, 0))
+    if not starts:
+        return Completions([])
+    searches = [("names", {"query": {"prefix": {"keys": key}}, "size": 500}) for key in starts]
+    for (key, start), reply in zip(starts.items(), store.msearch(searches), strict=True):
+        names = {hit["_id"]: Name(**hit["_source"]) for hit in reply["hits"]["hits"]}
+        if names:
+            in_use = {"terms": {"field": "entities", "include": list(names), "size": 3 * COMPLETIONS}}
+            buckets = store.search("reports", {"size": 0, "aggs": {"in_use": in_use}})["aggregations"][
+                "in_use"
+            ]["buckets"]
+            found = [_completion(names[b["key"]], b["doc_count"], key, query[:start], field) for b in buckets]
+            return Completions(sorted(found, key=lambda c: -c.count / (8 if c.alias else 1))[:COMPLETIONS])
+    return Completions([])
+
+
+def _beginnings(ending: str, offset: int) -> tuple[str, dict[str, int]]:
+    """The field being typed, and where each possible beginning of a name starts, by its key."""
+    if label := _LABEL_AT_END.search(ending):
+        field, starts = label[1], {name_key(label[2] or label[3] or ""): offset + label.start()}
+    elif ending.count('"') % 2 == 0 and (words := _WORDS_AT_END.search(ending)):
+        places = (words.start() + word.start() for word in re.finditer(r"\w\S*", words[0]))
+        field, starts = "label", {name_key(ending[place:]): offset + place for place in places}
+    else:
+        return "", {}
+    return field, {key: start for key, start in starts.items() if len(key) >= 2}
+
+
+def _completion(name: Name, count: int, key: str, before: str, field: str) -> Completion:
+    alias = None if name.key.startswith(key) else next(a for a in name.aliases if name_key(a).startswith(key))
+    return Completion(name.name, name.type, count, alias, before + clause(field, name.name))

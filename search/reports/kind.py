@@ -1,0 +1,158 @@
+"""Searching reports: two round trips, the first of which finds reposts and what to suggest."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from extract.entities.names import name_key
+from search.facets import Facet, TermsFacet, TimeFacet
+from search.query.fields import FieldClause
+from search.query.tree import Node, Term, terms
+from search.query.writing import clause, narrow
+from search.reports import clauses, suggestions
+from search.reports.cluster_names import CLUSTER_SEARCH, cluster_details
+from search.reports.details import report_details
+from search.reports.names import LABEL_FIELDS, NameTerm, with_names
+from search.reports.records import (
+    LINK_SOURCE,
+    LISTED_SOURCE,
+    ReportHit,
+    ReportLink,
+    full_report,
+    listed_report,
+)
+from search.reports.spelling import respell
+from search.results import MARK_END, MARK_START, Expansion, FacetValue, SearchRequest, SearchResults
+from search.searchable import Searchable
+from store.client import Store
+from store.connection import Json
+
+MOST_FOLDED = 50_000
+_NEWEST = {"published": {"order": "desc", "missing": -(2**50)}}
+_OLDEST = {"published": {"order": "asc", "missing": 2**50}}
+_HIGHLIGHT = {
+    "pre_tags": [MARK_START],
+    "post_tags": [MARK_END],
+    "fields": {
+        "title": {"number_of_fragments": 0},
+        "text": {"number_of_fragments": 2, "fragment_size": 150, "no_match_size": 240, "order": "score"},
+    },
+}
+
+
+class Search(Searchable):
+    kind = "reports"
+    index = "reports"
+    text_fields = clauses.TEXT_FIELDS
+    sorts: ClassVar[Mapping[str, list[Any]]] = {
+        "relevance": ["_score", _NEWEST],
+        "newest": [_NEWEST],
+        "oldest": [_OLDEST],
+        "published": [_NEWEST],
+        "added": [{"added": "desc"}, _NEWEST],
+        "title": ["title.order"],
+    }
+    facets: ClassVar[Mapping[str, Facet]] = {
+        "source": TermsFacet("publisher", "source", 8),
+        "date": TimeFacet("published", "published", finest="month"),
+        "label": TermsFacet("entities", "label", 10),
+        "cluster": TermsFacet("cluster", "cluster", 6),
+    }
+    listed_source = LISTED_SOURCE
+    csv_columns = ("id", "kind", "title", "published", "source", "url", "tlp", "labels", "cluster", "text")
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self.asked: list[Term] = []
+        self._candidates: list[suggestions.Candidate] = []
+        self._clusters: dict[str, Json] = {}
+
+    def fields(self) -> Mapping[str, FieldClause]:
+        return clauses.FIELDS
+
+    def rewrite(self, tree: Node) -> Node:
+        tree = with_names(self.store, tree)
+        self.asked = list(terms(tree))
+        return tree
+
+    def query(self, text: str) -> Json:
+        query = super().query(text)
+        labels = [term for term in self.asked if isinstance(term, NameTerm) and term.field]
+        ranking = [part for term in labels for part in clauses.label_ranking(term)]
+        return {"bool": {"must": query, "should": ranking}} if ranking else query
+
+    def text_clause(self, term: Term) -> Json:
+        if not isinstance(term, NameTerm):
+            return super().text_clause(term)
+        words = [self.text_clause(word) for word in term.words if any(map(str.isalnum, word.value))]
+        return clauses.name_clause(term, {"bool": {"must": words}})
+
+    def run(self, request: SearchRequest, body: Json) -> Json:
+        aggregations = {} if request.cursor else suggestions.candidate_aggregations()
+        # A listing by date, source or cluster shows every report; a search folds reposts.
+        if any(term.field in (None, "title", "text", *LABEL_FIELDS) for term in self.asked):
+            aggregations["reposts"] = {"terms": {"field": "repost_ids", "size": MOST_FOLDED}}
+        first = {"query": body["query"], "size": 0, "track_total_hits": True, "aggs": aggregations}
+        survey, clusters = self.store.msearch([(self.index, first), CLUSTER_SEARCH])
+        self._clusters = cluster_details(clusters)
+        if reposts := [
+            b["key"] for b in survey.get("aggregations", {}).get("reposts", {}).get("buckets", ())
+        ]:
+            body["query"] = {"bool": {"must": body["query"], "must_not": {"terms": {"id": reposts}}}}
+        if not request.cursor:
+            said = {key for term in self.asked for key in (name_key(term.value), *clauses.label_keys(term))}
+            self._candidates = suggestions.choose_candidates(survey, said)
+        body["aggs"] |= suggestions.count_aggregations(self._candidates)
+        body["aggs"]["undated"] = {"missing": {"field": "published"}}
+        return self.store.search(self.index, body | {"highlight": _HIGHLIGHT})
+
+    def records(self, hits: list[Json], full: bool) -> list[Any]:
+        reports = [full_report(hit) if full else listed_report(hit) for hit in hits]
+        repost_ids = [hit["_source"].get("repost_ids", ()) for hit in hits]
+        links = self.store.get_many(
+            self.index, (id for ids in repost_ids for id in ids), _source=",".join(LINK_SOURCE)
+        )
+        for report, hit, ids in zip(reports, hits, repost_ids, strict=True):
+            report.reposts = [ReportLink(id, **links[id]) for id in ids if id in links]
+            report.ambiguous = clauses.doubtful_aliases(hit.get("matched_queries", []))
+        return reports
+
+    def complete(self, request: SearchRequest, reply: Json, results: SearchResults) -> None:
+        results.suggestions = suggestions.suggestions(self._candidates, reply, request.q)
+        results.expansions = [
+            e for term in self.asked if isinstance(term, NameTerm) for e in _expansions(term)
+        ]
+        named = (name for term in self.asked if isinstance(term, NameTerm) for name in term.names)
+        results.labels = list({name.key: (name.name, name.type) for name in named}.values())
+        for value in results.facets["cluster"]:
+            value.name = self._clusters.get(value.value, {}).get("name")
+        for value in results.facets["label"]:
+            value.value = value.value.partition(":")[2]
+            value.query = narrow(request.q, clause("label", value.value))
+        undated = reply["aggregations"]["undated"]["doc_count"]
+        results.facets["undated"] = [
+            FacetValue("undated", undated, narrow(request.q, "-published:*"))
+        ] * bool(undated)
+        if not results.total:
+            results.spelling = respell(self.store, request.q, self.asked, Search(self.store).query)
+
+    def show(self, id: str) -> Any:
+        return report_details(self.store, super().show(id))
+
+    def summary(self, record: ReportHit) -> dict[str, object]:
+        return {
+            "ID": record.id,
+            "Published": (record.published or "")[:10],
+            "Source": record.publisher,
+            "Title": record.title,
+            "Labels": ", ".join(label.name for label in record.labels[:3]),
+        }
+
+
+def _expansions(term: NameTerm) -> list[Expansion]:
+    """Only where the aliases made a difference worth telling."""
+    typed, ambiguous = name_key(term.value), len({name.key for name in term.names}) > 1
+    return [
+        Expansion(term.value, name.name, name.type, ambiguous, [s for s in name.seen if name_key(s) != typed])
+        for name in term.names
+        if name.key != typed or (not term.field and (name.seen or name.shared))
+    ]

@@ -1,0 +1,155 @@
+"""The labels in use, and all that the reports say about one of them."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from core.errors import NotFound
+from core.records.reports import ENTITY_TYPES
+from extract.entities.names import name_key
+from search.find import find
+from search.query.writing import clause, narrow
+from search.reports.names import look_up, named_by
+from search.reports.records import ReportHit
+from search.results import FacetValue, SearchRequest, Suggestion
+from search.searchable import searchable
+from store.client import Store
+from store.connection import Json
+
+LISTED_REPORTS = 10
+LISTED_COUNTRIES = 12
+_DAY = {"field": "published", "format": "strict_date"}
+
+
+@dataclass(slots=True)
+class LabelCount:
+    name: str
+    type: str
+    count: int
+    query: str
+
+
+@dataclass
+class LabelList:
+    labels: list[LabelCount]
+
+
+@dataclass
+class ReportGroup:
+    total: int
+    hits: list[ReportHit]
+    query: str
+
+
+@dataclass(slots=True)
+class Country:
+    """How many reports name it as an origin, as a target, or merely mention it."""
+
+    name: str
+    origin: int
+    target: int
+    mentioned: int
+
+
+@dataclass
+class LabelProfile:
+    name: str
+    type: str
+    query: str
+    total: int
+    aliases: list[str]
+    shared_aliases: list[str]  # other things go by these too
+    others: list[str]  # other labels that the name asked for may mean
+    about: ReportGroup
+    mentions: ReportGroup
+    first_published: str | None
+    last_published: str | None
+    timeline: list[FacetValue]
+    undated: int
+    publishers: list[FacetValue]
+    occurs_with: list[Suggestion]
+    countries: list[Country]
+    basis: str  # the reports that countries and sightings are taken from
+    clusters: list[FacetValue]
+
+
+def list_labels(store: Store, query: str = "", type: str | None = None, size: int = 20) -> LabelList:
+    """The `size` commonest of each type, among the results of `query`."""
+    types = [kind for kind in (*ENTITY_TYPES, "tag") if type in (None, kind)]
+    aggregations = {
+        kind: {"terms": {"field": "entities", "include": f"{kind}:.*", "size": size}} for kind in types
+    }
+    body = {"size": 0, "query": searchable(store, "reports").query(query), "aggs": aggregations}
+    found = store.search("reports", body).get("aggregations", {})
+    counts = (
+        (kind, b["key"].partition(":")[2], b["doc_count"]) for kind in types for b in found[kind]["buckets"]
+    )
+    return LabelList(
+        [LabelCount(name, kind, count, narrow(query, clause("label", name))) for kind, name, count in counts]
+    )
+
+
+def label_profile(store: Store, asked: str) -> LabelProfile:
+    key = name_key(asked)[:200]
+    meanings = named_by(key, look_up(store, [key]))
+    known = [meaning for meaning in meanings if meaning.key == meanings[0].key]
+    name = known[0].name if known else asked
+    labelled, about_it = clause("label", name), clause("about", name)
+    everything = find(store, SearchRequest(labelled, size=0))
+    if not everything.total:
+        raise NotFound(f'No report has the label "{asked[:100]}".')
+    about, mentions = _group(store, about_it), _group(store, f"{labelled} -{about_it}")
+    # What a report says of countries is mostly about its subject, not about a passing mention.
+    is_country = bool(known) and known[0].type == "country"
+    basis = about_it if about.total and not is_country else labelled
+    dates, roles = store.msearch(
+        [
+            ("reports", _aggregated(store, labelled, {"first": {"min": _DAY}, "last": {"max": _DAY}})),
+            ("reports", _aggregated(store, basis, _ROLE_AGGREGATIONS)),
+        ]
+    )
+    countries = _countries(roles["aggregations"])
+    return LabelProfile(
+        name=name,
+        type=known[0].type if known else "phrase",
+        query=labelled,
+        total=everything.total,
+        aliases=list(dict.fromkeys(alias for each in known for alias in each.aliases)),
+        shared_aliases=[alias for each in known for alias in each.shared],
+        others=[meaning.name for meaning in meanings if meaning not in known],
+        about=about,
+        mentions=mentions,
+        first_published=dates["aggregations"]["first"].get("value_as_string"),
+        last_published=dates["aggregations"]["last"].get("value_as_string"),
+        timeline=everything.facets["date"],
+        undated=sum(value.count for value in everything.facets["undated"]),
+        publishers=everything.facets["source"],
+        occurs_with=everything.suggestions,
+        countries=[c for c in countries if c.name == name or not is_country][:LISTED_COUNTRIES],
+        basis=basis,
+        clusters=everything.facets["cluster"],
+    )
+
+
+_ROLE_AGGREGATIONS = {
+    "named": {"terms": {"field": "entities", "include": "country:.*", "size": 300}},
+    "roles": {"terms": {"field": "roles", "size": 600}},
+}
+
+
+def _aggregated(store: Store, query: str, aggregations: Json) -> Json:
+    return {"size": 0, "query": searchable(store, "reports").query(query), "aggs": aggregations}
+
+
+def _group(store: Store, query: str) -> ReportGroup:
+    results = find(store, SearchRequest(query, size=LISTED_REPORTS))
+    return ReportGroup(results.total, results.hits, query)
+
+
+def _countries(aggregations: Json) -> list[Country]:
+    roles = Counter({bucket["key"]: bucket["doc_count"] for bucket in aggregations["roles"]["buckets"]})
+    countries = []
+    for bucket in aggregations["named"]["buckets"]:
+        name = bucket["key"].partition(":")[2]
+        origin, target = roles[f"origin:{name}"], roles[f"target:{name}"]
+        countries.append(Country(name, origin, target, bucket["doc_count"] - origin - target))
+    return sorted(countries, key=lambda country: (-country.origin - country.target, -country.mentioned))

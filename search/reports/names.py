@@ -1,0 +1,106 @@
+"""Recognises names in a query, so that "Fancy Bear" also finds reports labelled APT28."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from extract.entities.names import name_key
+from search.query.tree import And, Node, Not, Or, Term, terms
+from store.client import Store
+
+LONGEST_NAME = 4  # words
+LABEL_FIELDS = ("label", "about", "origin", "target")
+
+
+@dataclass(frozen=True)
+class Name:
+    """A document of the names index."""
+
+    name: str
+    type: str
+    key: str
+    keys: list[str]
+    plain_keys: list[str]
+    aliases: list[str]
+    shared: list[str]  # aliases that something else goes by too
+    seen: list[str]  # other spellings that the reports use, commonest first
+
+
+@dataclass(frozen=True)
+class NameTerm(Term):
+    """Words of the query, or a label filter, that stand for known things."""
+
+    words: tuple[Term, ...] = ()
+    names: tuple[Name, ...] = field(default=(), compare=False)
+
+
+def look_up(store: Store, keys: Sequence[str]) -> list[Name]:
+    if not keys:
+        return []
+    hits = store.search("names", {"query": {"terms": {"keys": keys}}, "size": 1000, "sort": ["key", "type"]})
+    return [Name(**hit["_source"]) for hit in hits["hits"]["hits"]]
+
+
+def named_by(key: str, known: Sequence[Name]) -> tuple[Name, ...]:
+    """For a label, a thing's own name beats other things' aliases."""
+    return tuple(n for n in known if n.key == key) or tuple(n for n in known if key in n.keys)
+
+
+def with_names(store: Store, tree: Node) -> Node:
+    keys = {name_key(term.value) for term in terms(tree, excluded=True) if term.field in LABEL_FIELDS}
+    keys.update(_run_key(run) for run in _all_runs(tree))
+    return _replaced(tree, look_up(store, sorted(key for key in keys if 0 < len(key) < 200)))
+
+
+def _all_runs(node: Node) -> Iterator[Sequence[Term]]:
+    if isinstance(node, Not):
+        yield from _all_runs(node.part)
+    elif isinstance(node, Term):
+        yield from _runs([node])
+    else:
+        for start, part in enumerate(node.parts):
+            yield from _all_runs(part)
+            if isinstance(node, And):
+                yield from _runs(node.parts[start : start + LONGEST_NAME])
+
+
+def _runs(parts: Sequence[Node]) -> list[Sequence[Term]]:
+    """The runs of plain words that `parts` begins with, the longest first."""
+    words: list[Term] = []
+    for part in parts:
+        if not isinstance(part, Term) or part.field or part.quoted or part.value.endswith("*"):
+            break
+        words.append(part)
+    return [words[:length] for length in range(len(words), 0, -1)]
+
+
+def _run_key(run: Sequence[Term]) -> str:
+    return name_key("".join(term.value for term in run))
+
+
+def _name_at(parts: Sequence[Node], known: Sequence[Name]) -> NameTerm | None:
+    for run in _runs(parts[:LONGEST_NAME]):
+        if names := tuple(name for name in known if _run_key(run) in name.plain_keys):
+            return NameTerm(
+                " ".join(term.value for term in run), run[0].position, words=tuple(run), names=names
+            )
+    return None
+
+
+def _replaced(node: Node, known: Sequence[Name]) -> Node:
+    if isinstance(node, Not):
+        return Not(_replaced(node.part, known))
+    if isinstance(node, Or):
+        return Or(tuple(_replaced(part, known) for part in node.parts))
+    if isinstance(node, Term):
+        if node.field in LABEL_FIELDS:
+            return NameTerm(
+                node.value, node.position, node.quoted, node.field, (), named_by(name_key(node.value), known)
+            )
+        return _name_at([node], known) or node
+    parts: list[Node] = []
+    at = 0
+    while at < len(node.parts):
+        name = _name_at(node.parts[at:], known)
+        parts.append(name or _replaced(node.parts[at], known))
+        at += len(name.words) if name else 1
+    return And(tuple(parts))

@@ -1,0 +1,137 @@
+"""A report as lists, `show` and exports give it."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+import orjson
+
+from core.records.base import Tlp
+from core.records.reports import Label
+from extract.entities.names import name_key
+from search.results import Passage
+from store.connection import Json
+
+LISTED_LABELS = 12
+LISTED_TOPIC_LABELS = 5
+EVIDENCE_REACH = 170
+
+_PLAIN_FIELDS = ("title", "published", "source", "publisher", "url", "tlp", "cluster", "added")
+LISTED_SOURCE = [*_PLAIN_FIELDS, "labels", "topics", "topic_labels", "topic_weights", "repost_ids"]
+LINK_SOURCE = ["title", "published", "publisher", "url"]
+
+_LABELS = msgspec.json.Decoder(list[Label])
+_SENTENCE_END = re.compile(r"[.!?]\s|\n")
+
+
+@dataclass(slots=True)
+class ReportLink:
+    id: str
+    title: str
+    published: str | None = None
+    publisher: str | None = None
+    url: str | None = None
+
+
+@dataclass(kw_only=True)
+class ReportHit:
+    id: str
+    kind: str = "reports"
+    title: str
+    published: str | None
+    source: str | None  # as it was given
+    publisher: str | None  # under one spelling
+    url: str | None
+    tlp: Tlp | None
+    added: str
+    labels: list[Label]  # best first; in a list, only the leading ones
+    topics: list[float]  # the topic vector
+    cluster: str | None
+    score: float | None = None
+    marked_title: Passage | None = None
+    highlights: list[Passage] = field(default_factory=list)
+    reposts: list[ReportLink] = field(default_factory=list)
+    ambiguous: list[str] = field(default_factory=list)  # shared aliases, if only those made it a hit
+
+
+@dataclass(slots=True)
+class TopicShare:
+    topic: int
+    name: str
+    share: float
+
+
+@dataclass(kw_only=True)
+class FullReport(ReportHit):
+    text: str
+    key: str | None  # the `id` that the input gave
+    tags: list[str]
+    topic_mix: list[TopicShare]
+    original: dict[str, Any]  # the input's other fields
+
+
+def listed_report(hit: Json) -> ReportHit:
+    report = ReportHit(**_shared_fields(hit, LISTED_LABELS, LISTED_TOPIC_LABELS), score=hit.get("_score"))
+    marked = hit.get("highlight", {})
+    report.marked_title = Passage.from_marked(marked["title"][0]) if "title" in marked else None
+    report.highlights = [Passage.from_marked(fragment) for fragment in marked.get("text", ())]
+    return report
+
+
+def full_report(hit: Json) -> FullReport:
+    source = hit["_source"]
+    topics = orjson.loads(source.get("topics", "{}"))
+    return FullReport(
+        **_shared_fields(hit, None, None),
+        text=source["text"],
+        key=source["key"],
+        tags=source["tags"],
+        topic_mix=[
+            TopicShare(topic, name, topics["vector"][topic]) for topic, name in topics.get("leading", ())
+        ],
+        original=orjson.loads(source["original"]),
+    )
+
+
+def evidence(report: FullReport, label: Label) -> Passage | None:
+    """The sentence that best shows why a label is there."""
+    text, span = report.text, label.span
+    if span is None and label.type in ("phrase", "topic", "tag"):
+        words = r"\W{1,3}".join(map(re.escape, label.name.split()))
+        span = found.span() if (found := re.search(rf"\b{words}\w{{0,2}}\b", text, re.IGNORECASE)) else None
+    if span is None:
+        return (
+            Passage(report.title)
+            if label.mentions or name_key(label.name) in name_key(report.title)
+            else None
+        )
+    start, end = span
+    reach = max(start - EVIDENCE_REACH, 0)
+    starts = [match.end() for match in _SENTENCE_END.finditer(text, reach, start)]
+    first = starts[-1] if starts else max(text.find(" ", reach, start) + 1, reach) if reach else 0
+    ending = _SENTENCE_END.search(text, end, end + EVIDENCE_REACH)
+    last = ending.start() + 1 if ending else min(end + EVIDENCE_REACH, len(text))
+    before = "" if starts or not reach else "…"
+    after = "" if ending or last == len(text) else "…"
+    offset = first - len(before)
+    return Passage(
+        (before + text[first:last]).replace("\n", " ").rstrip() + after, [(start - offset, end - offset)]
+    )
+
+
+def _shared_fields(hit: Json, most_labels: int | None, most_topic_labels: int | None) -> Json:
+    source = hit["_source"]
+    labels = _LABELS.decode(source["labels"])[:most_labels]
+    names = source.get("topic_labels", [])[:most_topic_labels]
+    weights = orjson.loads(source.get("topic_weights", "[]"))
+    # A likelihood under Θ·Φ, scaled to stay below what the text itself gave.
+    scale = min(1, labels[-1].weight / weights[0]) if labels and weights and weights[0] else 1
+    labels += [
+        Label(name, "topic", round(weight * scale, 6)) for name, weight in zip(names, weights, strict=False)
+    ]
+    return {name: source.get(name) for name in _PLAIN_FIELDS} | {
+        "id": hit["_id"],
+        "labels": labels,
+        "topics": orjson.loads(source.get("topics", "{}")).get("vector", []),
+    }

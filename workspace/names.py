@@ -1,0 +1,111 @@
+"""A team's own names and aliases, which win over the built-in ones."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from core.errors import BadInput, NotFound
+from core.records.base import Problem
+from core.records.reports import ENTITY_TYPES, Entity, EntityType
+from extract.entities.names import name_key
+from indexer.add import Progress, silent
+from indexer.readers.jsonfile import is_json, json_values
+from indexer.readers.source import Source
+from indexer.readers.tables import column_key, find_table
+from indexer.reports.analysis import analyze
+from indexer.reports.names import custom_entities
+from indexer.reports.preparing import NAME_CHARACTERS, one_line
+from store.bulk import BulkWriter
+from store.client import Store
+
+_TYPE_WORDS = {"group": "actor", "threatactor": "actor", "intrusionset": "actor", "family": "malware"}
+
+
+@dataclass
+class Names:
+    names: list[Entity]
+    errors: list[Problem] = field(default_factory=list)
+
+
+def list_names(store: Store) -> Names:
+    return Names(custom_entities(store))
+
+
+def load_names(store: Store, source: Source, progress: Progress = silent) -> Names:
+    """From a table or JSON with `name`, `type` and `aliases`. A bad row is reported while the rest loads."""
+    try:
+        items = list(_read(source))
+    except BadInput as error:
+        items = [source.problem(error.line, error.message)]
+    names = save_names(store, [item for item in items if isinstance(item, Entity)], progress)
+    names.errors = [item for item in items if isinstance(item, Problem)]
+    return names
+
+
+def save_names(store: Store, entities: Iterable[Entity], progress: Progress = silent) -> Names:
+    """Adds to the aliases that a name already has, and labels the reports again."""
+    before = {_id(entity): entity for entity in custom_entities(store)}
+    merged = dict(before)
+    for entity in map(_checked, entities):
+        earlier = merged[_id(entity)].aliases if _id(entity) in merged else []
+        merged[_id(entity)] = Entity(
+            entity.name, entity.type, list(dict.fromkeys([*earlier, *entity.aliases]))
+        )
+    if merged != before:
+        with BulkWriter(store, "custom_names") as bulk:
+            for id, entity in merged.items():
+                bulk.index(id, entity)
+        store.refresh("custom_names")
+        analyze(store, progress)
+    return list_names(store)
+
+
+def remove_name(store: Store, name: str, progress: Progress = silent) -> Names:
+    ids = [_id(entity) for entity in custom_entities(store) if name_key(entity.name) == name_key(name)]
+    if not ids:
+        raise NotFound(f'"{name[:100]}" is not one of your own names.')
+    for id in ids:
+        store.delete("custom_names", id)
+    analyze(store, progress)
+    return list_names(store)
+
+
+def named_entity(name: str, type: str, aliases: str | list[Any]) -> Entity:
+    """Aliases in one string are split at commas, semicolons and bars."""
+    kind = _TYPE_WORDS.get(column_key(type), column_key(type))
+    if kind not in ENTITY_TYPES:
+        raise BadInput(f'"{type[:40]}" is not a type. Use one of: {", ".join(ENTITY_TYPES)}.')
+    others = list(map(str, aliases)) if isinstance(aliases, list) else re.split("[,;|]", aliases)
+    return _checked(Entity(name, msgspec.convert(kind, EntityType), others))
+
+
+def _checked(entity: Entity) -> Entity:
+    name, *aliases = (one_line(text, NAME_CHARACTERS // 2) for text in (entity.name, *entity.aliases))
+    if not name_key(name):
+        raise BadInput("A name needs a letter or a digit.")
+    return Entity(name, entity.type, list(filter(name_key, aliases)))
+
+
+def _id(entity: Entity) -> str:
+    return f"{entity.type}:{name_key(entity.name)}"
+
+
+def _read(source: Source) -> Iterator[Entity | Problem]:
+    table = find_table(source, lambda keys: {"name", "type"} <= keys)
+    if not table and not is_json(source):
+        raise BadInput("Names are read from the columns name, type and aliases.")
+    for row in table.records() if table else json_values(source):
+        if isinstance(row, Problem):
+            yield row
+            continue
+        line, record = row
+        given = {column_key(key): value for key, value in record.items()} if isinstance(record, dict) else {}
+        aliases = given.get("aliases") or given.get("alias") or ""
+        try:
+            name, kind = str(given.get("name") or ""), str(given.get("type") or "")
+            yield named_entity(name, kind, aliases if isinstance(aliases, list) else str(aliases))
+        except BadInput as error:
+            yield source.problem(line, error.message)
