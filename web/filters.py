@@ -1,10 +1,12 @@
 """How values are written in pages."""
 
 import re
+from bisect import bisect_left
 from datetime import datetime
-from urllib.parse import urlencode
+from itertools import pairwise
+from urllib.parse import quote, urlencode
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from extract.indicators.values import defang
 from search.results import Passage
@@ -14,6 +16,15 @@ def link(path: str, **parameters: object) -> str:
     """`path` with the parameters that have a value."""
     query = urlencode({name: value for name, value in parameters.items() if value not in (None, "")})
     return f"{path}?{query}" if query else path
+
+
+def label_page(name: str) -> str:
+    return f"/labels/{quote(name, safe='')}"
+
+
+def cluster_colour(id: str) -> int:
+    """One of the 12 colours; sub-clusters have their parent's."""
+    return (int(id[1:].partition(".")[0]) - 1) % 12
 
 
 def number(value: float) -> str:
@@ -45,19 +56,16 @@ def web_url(url: str | None) -> str:
 def marked(passage: Passage) -> Markup:
     """A passage, defanged and escaped, with its matches in <mark>."""
     safe = defang(passage.text)
-    # Defanging brackets some dots; these steps line the result up with the original.
-    steps = re.findall(r"\[\.\]|.", safe, re.DOTALL)
-    characters: list[str] = []
-    for step in steps:
-        characters.extend([step] if passage.text[len(characters)] == "." else step)
-    parts, at = [], 0
-    for start, end in passage.marks:
-        parts += [
-            escape("".join(characters[at:start])),
-            Markup("<mark>{}</mark>").format("".join(characters[start:end])),
-        ]
-        at = end
-    return Markup().join([*parts, "".join(characters[at:])])
+    bracketed: list[int] = []  # the dots of the original that defanging wrapped; each moves later marks by 2
+    for dot in re.finditer(r"\[\.\]", safe):
+        if passage.text[original := dot.start() - 2 * len(bracketed)] == ".":
+            bracketed.append(original)
+    edges = [0, *(at + 2 * bisect_left(bracketed, at) for mark in passage.marks for at in mark), len(safe)]
+    parts = (safe[start:end] for start, end in pairwise(edges))
+    return Markup().join(Markup("<mark>{}</mark>").format(p) if i % 2 else p for i, p in enumerate(parts))
 
 
-FILTERS = {f.__name__: f for f in (number, plural, percent, day, when, web_url, marked, defang)}
+FILTERS = {
+    f.__name__: f
+    for f in (cluster_colour, label_page, number, plural, percent, day, when, web_url, marked, defang)
+}

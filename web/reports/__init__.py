@@ -1,0 +1,1 @@
+"""Reports, their labels and their clusters."""

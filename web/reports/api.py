@@ -1,0 +1,110 @@
+from functools import partial
+from typing import Annotated, Literal
+
+from fastapi import Body, Query, Response
+
+from core.errors import NotFound
+from core.records.reports import Entity, LabelType
+from indexer.reports.deleting import Deleted, delete_reports
+from search.reports.briefing import briefing
+from search.reports.clusters import CollectionMap, collection_map
+from search.reports.completion import Completions, complete
+from search.reports.details import ReportDetails
+from search.reports.labels import LabelList, LabelProfile, label_profile, list_labels
+from search.reports.similar import Similar, similar
+from search.searchable import searchable
+from web.common.ingest import ACCEPTED, now_or_later
+from web.routing import Author, StoreDep, api_router
+from workspace.labels import add_label, remove_label
+from workspace.names import Names, list_names, remove_name, save_names
+
+router = api_router("reports")
+
+
+@router.get("/reports/{id}")
+def report(store: StoreDep, id: str) -> ReportDetails:
+    """A report with its text, all its labels with their evidence, and its indicators."""
+    return searchable(store, "reports").show(id)
+
+
+@router.delete("/reports/{id}")
+def delete_report(store: StoreDep, id: str) -> Deleted:
+    """Deletes a report, and what it claimed about indicators."""
+    result = delete_reports(store, [id])
+    if not result.deleted:
+        raise NotFound(f"There is no report {id}.")
+    return result
+
+
+@router.get("/reports/{id}/similar")
+def similar_reports(store: StoreDep, id: str, size: int = 10) -> Similar:
+    """Reports with a like topic vector."""
+    return similar(store, id, size)
+
+
+@router.post("/reports/{id}/labels")
+def label_report(
+    store: StoreDep,
+    author: Author,
+    id: str,
+    name: Annotated[str, Body()],
+    type: Annotated[LabelType | None, Body()] = None,
+) -> ReportDetails:
+    """Adds a label that outlasts every analysis."""
+    return add_label(store, id, name, type, author)
+
+
+@router.delete("/reports/{id}/labels/{name:path}")
+def unlabel_report(store: StoreDep, id: str, name: str) -> ReportDetails:
+    """Removes a label for good, until someone adds it again."""
+    return remove_label(store, id, name)
+
+
+@router.get("/labels")
+def labels(
+    store: StoreDep,
+    q: str = "",
+    type: LabelType | None = None,
+    size: Annotated[int, Query(ge=1, le=5000)] = 20,
+) -> LabelList:
+    """The commonest labels of each type, among the results of `q`."""
+    return list_labels(store, q, type, size)
+
+
+@router.get(
+    "/labels/{name:path}", responses={200: {"content": {"text/markdown": {}}}}, response_model=LabelProfile
+)
+def label(store: StoreDep, name: str, format: Literal["json", "md"] = "json") -> LabelProfile | Response:
+    """All that the reports say about a label or an alias; with `format=md`, as a cited briefing."""
+    profile = label_profile(store, name)
+    return profile if format == "json" else Response(briefing(profile), media_type="text/markdown")
+
+
+@router.get("/complete")
+def complete_label(store: StoreDep, q: str = "") -> Completions:
+    """Labels that the end of `q` could be the beginning of."""
+    return complete(store, q)
+
+
+@router.get("/map")
+def report_map(store: StoreDep, q: str = "") -> CollectionMap:
+    """A sample of the reports, placed by cluster."""
+    return collection_map(store, q)
+
+
+@router.get("/names")
+def names(store: StoreDep) -> Names:
+    """The team's own names and aliases."""
+    return list_names(store)
+
+
+@router.post("/names", responses=ACCEPTED)
+def add_names(store: StoreDep, names: list[Entity], wait: bool = True) -> Names:
+    """Adds names and aliases, and labels the reports again."""
+    return now_or_later(store, wait, partial(save_names, store, names))
+
+
+@router.delete("/names/{name:path}", responses=ACCEPTED)
+def delete_name(store: StoreDep, name: str, wait: bool = True) -> Names:
+    """Removes one of the team's names, and labels the reports again."""
+    return now_or_later(store, wait, partial(remove_name, store, name))

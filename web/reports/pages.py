@@ -1,0 +1,127 @@
+from functools import partial
+from typing import Annotated
+
+from fastapi import Form, Request, Response, UploadFile
+
+from core.errors import QueryError
+from core.records.reports import ENTITY_TYPES, LabelType
+from indexer.readers.source import Source
+from indexer.reports.deleting import delete_reports
+from search.find import find
+from search.iocs.details import report_indicators
+from search.iocs.sightings import of_reports
+from search.reports.clusters import get_cluster, list_clusters
+from search.reports.labels import label_profile, list_labels
+from search.reports.similar import similar
+from search.results import SearchRequest
+from search.searchable import searchable
+from web.pages import page, redirect, results_page
+from web.reports.views import map_view, text_with_marks
+from web.routing import Author, StoreDep, page_router
+from workspace.jobs import start_job
+from workspace.labels import add_label, remove_label
+from workspace.names import list_names, load_names, named_entity, remove_name, save_names
+
+router = page_router()
+
+Field = Annotated[str, Form()]
+
+
+@router.get("/")
+def search(
+    request: Request, store: StoreDep, q: str = "", sort: str | None = None, cursor: str | None = None
+) -> Response:
+    return results_page(request, store, "reports/search.html", SearchRequest(q, sort=sort, cursor=cursor))
+
+
+@router.get("/reports/{id}")
+def report(request: Request, store: StoreDep, id: str, q: str = "") -> Response:
+    details = searchable(store, "reports").show(id)
+    return page(
+        request,
+        "reports/report.html",
+        report=details,
+        text=text_with_marks(details, q),
+        similar=similar(store, id, 6).hits,
+        indicators=report_indicators(store, id),
+        types=ENTITY_TYPES,
+        q=q,
+    )
+
+
+@router.post("/reports/{id}/labels")
+def edit_labels(
+    store: StoreDep,
+    author: Author,
+    id: str,
+    name: Field = "",
+    type: Annotated[LabelType | None, Form()] = None,
+    remove: Field = "",
+) -> Response:
+    report = remove_label(store, id, remove) if remove else add_label(store, id, name, type, author)
+    return redirect(f"/reports/{report.id}")
+
+
+@router.post("/reports/{id}/delete")
+def delete(store: StoreDep, id: str) -> Response:
+    delete_reports(store, [id])
+    return redirect("/")
+
+
+@router.get("/labels")
+def labels(request: Request, store: StoreDep, q: str = "", type: LabelType | None = None) -> Response:
+    try:
+        found, mistake = list_labels(store, q, type, 600 if type else 24).labels, None
+    except QueryError as error:
+        found, mistake = [], error
+    context = {"labels": found, "q": q, "type": type, "mistake": mistake, "types": ENTITY_TYPES}
+    return page(
+        request, "reports/labels.html", 400 if mistake else 200, names=list_names(store).names, **context
+    )
+
+
+@router.get("/labels/{name:path}")
+def label(request: Request, store: StoreDep, name: str) -> Response:
+    profile = label_profile(store, name)
+    sightings = of_reports(store, searchable(store, "reports").query(profile.basis))
+    return page(request, "reports/label.html", label=profile, sightings=sightings)
+
+
+@router.post("/names")
+def edit_names(
+    store: StoreDep,
+    name: Field = "",
+    type: Field = "",
+    aliases: Field = "",
+    remove: Field = "",
+    file: UploadFile | None = None,
+) -> Response:
+    if file:
+        work = partial(load_names, store, Source.from_bytes(file.filename or "upload", file.file.read()))
+    elif remove:
+        work = partial(remove_name, store, remove)
+    else:
+        work = partial(save_names, store, [named_entity(name, type, aliases)])
+    return redirect(f"/jobs/{start_job(store, work).id}")
+
+
+@router.get("/clusters")
+def clusters(request: Request, store: StoreDep, q: str = "") -> Response:
+    try:
+        found = list_clusters(store, q).clusters
+    except QueryError as mistake:
+        return page(request, "reports/clusters.html", 400, q=q, mistake=mistake)
+    return page(
+        request, "reports/clusters.html", q=q, mistake=None, clusters=found, map=map_view(store, found, q)
+    )
+
+
+@router.get("/clusters/{id}")
+def cluster(request: Request, store: StoreDep, id: str) -> Response:
+    found = get_cluster(store, id)
+    return page(
+        request,
+        "reports/cluster.html",
+        cluster=found,
+        results=find(store, SearchRequest(found.query, size=10)),
+    )
