@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cli.context import connect
-from cli.output import emit, json_option, say
+from cli.output import emit, json_option, progress, say
 
 if TYPE_CHECKING:
     from workspace.status import Status
@@ -27,6 +27,24 @@ def serve(host: str, port: int) -> None:
         say(f"threatsift is at {address}\nSign in with this link: {sign_in}")
 
     run_server(connect(), host, port, announce)
+
+
+@click.command()
+@port_option
+def demo(port: int) -> None:
+    """Load openly licensed sample data into a collection of its own, and serve it."""
+    from core.settings import load_settings
+    from indexer.demo import load_demo
+    from web.server import serve as run_server
+
+    def announce(address: str, sign_in: str) -> None:
+        say(f"The demo is at {address}\nTry {address}/?q=emotet, or the alert queue at {address}/triage")
+        say(f"To label and triage too, sign in: {sign_in}")
+
+    store = connect(index_prefix=f"{load_settings().index_prefix[:90]}-demo")
+    with progress() as report:
+        load_demo(store, report)
+    run_server(store, "127.0.0.1", port, announce, demo=True)
 
 
 @click.command()
@@ -68,4 +86,4 @@ def stop() -> None:
     emit({"stopped": stopped}, lambda _: say("Stopped." if stopped else "No managed node was running."))
 
 
-COMMANDS = [serve, status, stop]
+COMMANDS = [serve, demo, status, stop]

@@ -1,0 +1,42 @@
+"""The demo collection: the MISP galaxies' descriptions of actors, malware and techniques, as reports."""
+
+import re
+from collections.abc import Iterator
+
+import orjson
+
+from core.records.reports import Report
+from extract.entities.words import package_folder
+from indexer.add import AddJob, Progress
+from indexer.readers.source import Source
+from store.client import Store
+
+SHORTEST_DESCRIPTION = 200
+_ATTACK = ("mitre-intrusion-set", "mitre-malware", "mitre-tool", "mitre-attack-pattern")
+_COMMUNITY = ("threat-actor", "tool", "rat", "banker", "botnet", "stealer", "backdoor", "exploit-kit")
+_MARKUP = re.compile(r"\(Citation:[^)]*\)|\[([^\]]*)\]\(http[^)]*\)|</?code>|`")
+
+
+def load_demo(store: Store, progress: Progress) -> None:
+    """Loading it again changes nothing."""
+    with AddJob(store, progress=progress) as job:
+        job.add_items(Source.from_bytes("the MISP galaxies", b""), _reports())
+
+
+def _reports() -> Iterator[Report]:
+    folder = package_folder("pymispgalaxies") / "data/misp-galaxy/clusters"
+    for galaxy in (*_ATTACK, *_COMMUNITY):
+        source = "MITRE ATT&CK" if galaxy in _ATTACK else "MISP Galaxy"
+        for entry in orjson.loads((folder / f"{galaxy}.json").read_bytes())["values"]:
+            text = _MARKUP.sub(lambda match: match[1] or "", entry.get("description", ""))
+            if len(text) >= SHORTEST_DESCRIPTION and not entry.get("revoked"):
+                pages = (
+                    ref
+                    for ref in entry.get("meta", {}).get("refs", ())
+                    if ref.startswith("https://attack.mitre.org/")
+                )
+                title = re.sub(r" - [GS]\d{4}$", "", entry["value"])
+                url = next(pages, None) if galaxy in _ATTACK else None
+                yield Report(
+                    text, title, f"{galaxy}/{entry['uuid']}", source=source, url=url, tlp="clear", public=True
+                )
