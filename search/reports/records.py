@@ -17,7 +17,7 @@ LISTED_LABELS = 12
 LISTED_TOPIC_LABELS = 5
 EVIDENCE_REACH = 170
 
-_PLAIN_FIELDS = ("title", "published", "source", "publisher", "url", "tlp", "cluster", "added")
+_PLAIN_FIELDS = ("title", "published", "source", "publisher", "url", "tlp", "public", "cluster", "added")
 LISTED_SOURCE = [*_PLAIN_FIELDS, "labels", "topics", "topic_labels", "topic_weights", "repost_ids"]
 LINK_SOURCE = ["title", "published", "publisher", "url"]
 
@@ -44,6 +44,7 @@ class ReportHit:
     publisher: str | None  # under one spelling
     url: str | None
     tlp: Tlp | None
+    public: bool  # it came from the open web
     added: str
     labels: list[Label]  # best first; in a list, only the leading ones
     topics: list[float]  # the topic vector

@@ -1,0 +1,32 @@
+# The first Python that the dependencies support.
+PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null && echo $$python && break; done)
+BIN := .venv/bin
+
+.PHONY: setup demo test lint bench
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(if $(PYTHON),,$(error threatsift needs Python 3.11, 3.12 or 3.13))
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --editable '.[dev]'
+	touch $@
+
+demo: setup
+	$(BIN)/threatsift demo
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: setup
+	$(if $(DATA),,$(error Name the folder of evaluation data: make bench DATA=FOLDER))
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[dev,benchmarks]'
+	$(BIN)/python -m benchmarks $(DATA)
