@@ -64,13 +64,11 @@ def _packets(traits: Traits) -> list[Part]:
     out, back = traits.spreads.get("packets_out"), traits.spreads.get("packets_in")
     if not out or not back:
         return []
-    sent = _amount("packets_out", out)
-    sent += " packet" if sent.split()[-1] == "1" else " packets"
-    queries = _within("packets_out", out), _within("packets_in", back)
-    if _amount("packets_in", back) == _amount("packets_out", out):
-        return [Part(f"{sent} each way", " ".join(queries))]
-    reply = f"{_amount('packets_in', back).removeprefix('about ')} back" if back.high else "none back"
-    return [Part(f"{sent} out and {reply}", " ".join(queries))]
+    sent, replies = _amount("packets_out", out), _amount("packets_in", back).removeprefix("about ")
+    noun = "packet" if sent.removeprefix("about ") == "1" else "packets"
+    way = "each way" if sent.removeprefix("about ") == replies else f"out and {replies} back"
+    query = f"{_within('packets_out', out)} {_within('packets_in', back)}"
+    return [Part(f"{sent} {noun} {way}".replace("and 0 back", "and none back"), query)]
 
 
 def _bytes(traits: Traits) -> list[Part]:

@@ -1,5 +1,7 @@
 """The reduction of flows to clusters, and one cluster."""
 
+from typing import Any
+
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
@@ -36,7 +38,7 @@ FEATURE_NAMES = {
 
 @router.get("/flows")
 def clusters(request: Request, store: StoreDep, q: str = "") -> HTMLResponse:
-    context = {"q": q, "rare_query": f"pattern:{NO_PATTERN}"}
+    context: dict[str, Any] = {"q": q, "rare_query": f"pattern:{NO_PATTERN}"}
     try:
         return page(request, "flows/clusters.html", found=list_clusters(store, q), mistake=None, **context)
     except QueryError as mistake:
