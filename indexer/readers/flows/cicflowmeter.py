@@ -8,12 +8,13 @@ from operator import itemgetter
 
 from core.errors import BadInput
 from core.records.alerts import Alert
+from core.records.base import Note, Skipped
 from core.records.flows import MEASURES
 from indexer.readers.alerts import values as clean
 from indexer.readers.alerts.objects import each_alert
 from indexer.readers.flows.features import flow_as_alert, number
 from indexer.readers.formats import Item, Match, Reader
-from indexer.readers.source import Source
+from indexer.readers.source import ReadOptions, Source
 from indexer.readers.tables import Table, column_key, find_table
 
 # Each field's columns, best first, with the words shortened as in _SHORT.
@@ -52,8 +53,11 @@ _SHORT = {
 }
 _LONG_WORD = re.compile("|".join(sorted(_SHORT, key=len, reverse=True)))
 _CONTEXT = ("time", "src_ip", "src_port", "dst_ip", "dst_port", "protocol")
-_MONTH_FIRST = re.compile(r"\s*(0?\d|1[0-2])[/.-](1[3-9]|[23]\d)[/.-]")
+_DATE = re.compile(r"\s*(\d\d?)[/.-](\d\d?)[/.-]")
+_NO_ZONE = re.compile(r"^[^:]*:[\d:.,]+\s*([AaPp][Mm])?\s*$")
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_TOTAL_ROW = frozenset({"total", "totals", "grand total", "sum"})
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]?")
 _DATES_SAMPLED = 10_000
 
 
@@ -71,9 +75,13 @@ def read(source: Source) -> Iterator[Item]:
     # An absent column is read from an empty cell added to each row.
     context_cells = itemgetter(*(places.get(name, -1) for name in _CONTEXT))
     in_microseconds = [name for name in measures if MEASURES[name] == "seconds"]
-    clock, names = _clock(table, places.get("time")), table.header
+    times = islice(table.column(table.keys[places["time"]]), _DATES_SAMPLED) if "time" in places else ()
+    options, notes = _assume_about_times(source.options, [time for time in times if clean.text(time)])
+    clock, names = clean.Clock(options), table.names
 
-    def alert(cells: list[str]) -> Alert:
+    def alert(cells: list[str]) -> Alert | Skipped:
+        if cells[0].strip().lower() in _TOTAL_ROW:
+            return Skipped("row of totals")
         original = clean.as_json(dict(zip(names, map(str.strip, cells), strict=True)))
         try:
             numbers = dict(zip(measures, map(float, measure_cells(cells)), strict=True))
@@ -86,6 +94,7 @@ def read(source: Source) -> Iterator[Item]:
         timestamp = clock.millis(time.strip()) if clean.text(time) else None
         return flow_as_alert(original, numbers, timestamp, (src_ip, src_port), (dst_ip, dst_port), protocol)
 
+    yield from notes
     yield from each_alert(source, table.rows(), alert)
 
 
@@ -109,18 +118,24 @@ def _chosen_places(table: Table) -> dict[str, int]:
     return {name: table.keys.index(column_key(column)) for name, column in chosen.items()}
 
 
-def _clock(table: Table, place: int | None) -> clean.Clock:
-    """CICFlowMeter writes the day first, but a spreadsheet may have saved the file the other way."""
-    options = table.source.options
-    if place is not None and options.day_first is None:
-        times = islice(table.column(table.keys[place]), _DATES_SAMPLED)
-        options = replace(options, day_first=not any(map(_MONTH_FIRST.match, times)))
-    return clean.Clock(options)
+def _assume_about_times(options: ReadOptions, times: list[str]) -> tuple[ReadOptions, list[Note]]:
+    """CICFlowMeter writes local time and the day first, but a spreadsheet may have turned the dates round."""
+    notes = []
+    if times and options.timezone is None and _NO_ZONE.search(times[0]):
+        notes.append(Note("its times name no zone and were taken as UTC; --timezone says otherwise."))
+    if options.day_first is None:
+        dates = [(int(date[1]), int(date[2])) for date in map(_DATE.match, times) if date]
+        options = replace(options, day_first=all(second <= 12 for _, second in dates))
+        if dates and max(map(max, dates)) <= 12:
+            notes.append(Note("its dates were taken as day first; --month-first says otherwise."))
+    return options, notes
 
 
 def _spelled_number(table: Table, cells: list[str], place: int) -> float:
-    text = cells[place].strip()
-    if table.separator == "," and _THOUSANDS.fullmatch(text):
+    text = "".join(cells[place].split())
+    if _SPREADSHEET_ERROR.fullmatch(text):
+        text = ""
+    elif table.separator == "," and _THOUSANDS.fullmatch(text):
         text = text.replace(",", "")
     elif text.count(",") == 1 and "." not in text:
         text = text.replace(",", ".")
