@@ -22,9 +22,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBClassifier
 
+from core.records.posts import FEWEST_POSTS
 from indexer.accounts.classifier import SHIPPED, AccountModel, fit
 from indexer.accounts.examples import labelled_accounts
-from indexer.accounts.features import FEWEST_POSTS
 from indexer.accounts.training import cross_predict
 from indexer.readers.source import ReadOptions, Source
 from indexer.training import folds

@@ -21,7 +21,7 @@ _LINK_OR_ADDRESS = re.compile(r"://|\[\.\]|\d+\.\d+\.\d+\.\d+")
 _INVENTED = {
     "url": "https://www.tarnwick-daily.com/a/page", "domain": "tarnwick-daily.com", "ip": "45.77.12.9",
     "email": "desk@tarnwick-daily.com", "defanged": "hxxp://tarnwick[.]top/a", "link": "https://t.co/a1",
-    "hash": "9f2c41d07be35a68c1d4e97f03b2a5c8", "cve": "CVE-2020-12345",
+    "hash": "9f2c41d07be35a68c1d4e97f03b2a5c8", "cve": "CVE-2020-12345", "odd": "http://tarnwick.top/login",
 }  # fmt: skip
 
 Example = tuple[str, bool]
@@ -65,12 +65,18 @@ def training_examples(intel: Path) -> list[Example]:
     examples += [(_SHORT_LINK.sub(_INVENTED["url"], text), True) for text in carrying]
     for name in ("cve", "defanged"):  # either one makes any post relevant
         examples += [(_with(_INVENTED[name], text, chance), True) for text in chance.sample(linked, 300)]
+    for name, count in (
+        ("domain", 300),
+        ("email", 60),
+        ("odd", 100),
+    ):  # ordinary talk names sites and mailboxes too
+        examples += [(_with(_INVENTED[name], text, chance), False) for text in chance.sample(talk, count)]
     return examples + 3 * _written_examples()
 
 
 def _with(value: str, text: str, chance: random.Random) -> str:
     words = text.split()
-    words.insert(chance.randrange(len(words)), value)
+    words.insert(chance.randrange(len(words) + 1), value)
     return " ".join(words)
 
 
@@ -86,6 +92,11 @@ def _reviewed_malicious(intel: Path) -> list[str]:
 
 def _written_examples() -> list[Example]:
     lines = [line for line in EXAMPLES.read_text("utf-8").splitlines() if not line.startswith("#")]
+    # Whatever warns of an ordinary link warns of an odd one too.
+    warnings = [line for line in lines if line[0] == "+" and not re.search("{cve}|{ip}", line)]
+    lines += [
+        re.sub("{url}|{domain}", "{odd}", line) for line in warnings if re.search("{url}|{domain}", line)
+    ]
     return [(line[2:].format(**_INVENTED), line[0] == "+") for line in lines]
 
 

@@ -3,7 +3,8 @@
 from datetime import datetime, time, timedelta
 
 from core.records.indicators import Claim, Indicator
-from core.records.services import SERVICE_TITLES
+from core.records.services import SERVICE_TITLES, SERVICE_TYPES, Assessment
+from core.settings import Settings
 from store.client import Store
 from store.connection import Json
 
@@ -35,6 +36,18 @@ def checking_fields(indicator: Indicator) -> Json:
 def is_shareable(indicator: Indicator) -> bool:
     """Some source made it public, or marked it TLP:CLEAR or GREEN."""
     return any(claim.marking in ("clear", "green") and not claim.filtered for claim in indicator.claims)
+
+
+def assessments(indicator: Indicator, settings: Settings) -> list[Assessment]:
+    """What each service that knows this type has said, or else that it has not been asked."""
+    given = {one.service: one for one in indicator.assessments}
+    turned_on = {name.lower() for name in settings.services}
+    return [
+        given.get(name)
+        or Assessment(name, "not_checked", "Not asked yet." if name in turned_on else "Not turned on.")
+        for name, types in SERVICE_TYPES.items()
+        if indicator.type in types
+    ]
 
 
 def _is_post(claim: Claim) -> bool:

@@ -7,6 +7,8 @@ from core.records.base import Record
 
 Platform = Literal["x", "mastodon", "bluesky", "other"]
 
+FEWEST_POSTS = 5  # with less history than this, an account is "unknown"
+
 _HANDLE = re.compile(r"[^\s@/]{1,100}(@[^\s@/]{1,253})?")
 _HOME_SITES = {"x": "x.com", "bluesky": "bsky.app"}
 
@@ -47,6 +49,24 @@ class Post(Record):
     replies: int | None = None
     reposts: int | None = None
     profile: Profile | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class StoredPost(Post):
+    """Posts with the same text share a `fold`. The first speaks for them all, and the rest are copies."""
+
+    id: str
+    added: datetime
+    source: str | None = None
+    stated: list[str] = field(default_factory=list)  # the values that a feed gave
+    fold: str
+    copy: bool = False
+    relevant: bool = False
+    relevance: float = 0  # the model's probability, whatever an analyst said
+    overruled_by: str | None = None
+    labels: list[str] = field(default_factory=list)
+    label_types: list[str] = field(default_factory=list)
+    iocs: list[str] = field(default_factory=list)
 
 
 def account_name(handle: str | None, platform: Platform, site: str | None = None) -> str | None:

@@ -10,6 +10,7 @@ class PostSettings:
     service_quotas: dict[str, str] = field(default_factory=dict)  # such as virustotal = "4/minute 500/day"
     service_seconds: float = 20
     service_cache_days: float = 7
+    enrich_while_serving: bool = False
     virustotal_engines: int = 5  # four engines call 1.1.1.1 malicious
     virustotal_key: str = field(default="", repr=False)
     otx_key: str = field(default="", repr=False)

@@ -36,8 +36,6 @@ GAPS = (
 )  # fmt: skip
 FEATURES = (*PROFILE, *TEXT, *RECEPTION, "Number of Post Per Day", *GAPS)
 
-FEWEST_POSTS = 5  # with less history than this, an account is "unknown"
-
 _MENTION = re.compile(r"(?<![\w/])@\w+")
 _HASHTAG = re.compile(r"(?<![\w/])#\w+")
 _LINK = re.compile(r"https?://\S+")

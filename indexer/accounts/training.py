@@ -1,13 +1,14 @@
-"""`train accounts`, and the model in force."""
+"""`train accounts`."""
 
 import numpy as np
 
-from indexer.accounts.classifier import AccountModel, Labels, Rows, fit
+from indexer.accounts.analysis import analyze
+from indexer.accounts.classifier import Labels, Rows, fit
 from indexer.accounts.examples import labelled_accounts
 from indexer.readers.source import Source
 from indexer.training import TrainResult, check_classes, folds, scored
 from store.client import Store
-from store.models import StoredModel, load_model, save_model
+from store.models import StoredModel, save_model
 
 
 def train(store: Store, source: Source, test: Source | None = None) -> TrainResult:
@@ -21,6 +22,7 @@ def train(store: Store, source: Source, test: Source | None = None) -> TrainResu
         result = scored(bots, cross_predict(rows, bots, store.settings.seed), len(rows), on_test_file=False)
     booster = np.frombuffer(model.dump(), np.uint8)
     save_model(store, "posts", "accounts", StoredModel({"f1": result.f1}, {"booster": booster}))
+    analyze(store)
     return result
 
 
@@ -29,8 +31,3 @@ def cross_predict(rows: Rows, bots: Labels, seed: int) -> Labels:
     for known, held_out in folds(bots, seed):
         predicted[held_out] = fit(rows[known], bots[known], seed).predict(rows[held_out])
     return predicted
-
-
-def current_model(store: Store) -> AccountModel:
-    stored = load_model(store, "posts", "accounts")
-    return AccountModel.load(stored.arrays["booster"].tobytes() if stored else None)

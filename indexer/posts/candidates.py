@@ -17,6 +17,13 @@ SAMPLE_SITES = word_set(
     "urlscan.io otx.alienvault.com koodous.com"
 )
 _FEDIVERSE_PATH = re.compile(r"/(?:@[\w.@-]+(?:/\d+)?|tags/\w+)/?$")
+# Shapes that phishing pages and payloads often have, and articles seldom.
+_ODD_SHAPE = re.compile(
+    r"^(?:\w+://)?[^/]*(?:\.(?:top|xyz|icu|cfd|sbs|cyou|tk|ml|ga|cf|gq|su|pw|onion|duckdns\.org|ddns\.net)|:\d+)(?:/|$)"
+    r"|/(?:log[io]n|sign-?in|verify|panel|gate|wp-includes)(?:[/.?]|$)"
+    r"|\.(?:exe|dll|scr|ps1|hta|vbs|apk|msi|bin|elf|docm|xlsm)$",
+    re.IGNORECASE,
+)
 _MENTION = re.compile(r"(?<![\w/.\]])@[\w.-]+(?:@[\w.-]+)?")
 _WORD = re.compile(r"c2|[^\W\d_]{2,}")
 _STOP_WORDS = word_set("rt the an and or of to in is are was be it its this that for with by as we you")
@@ -107,4 +114,6 @@ def _placeholder(found: Found, host: values.Indicator | None) -> str:
     if found.defanged:
         return "[defanged]"
     type = host[0] if host and host[0] != "domain" else found.type
+    if type in ("url", "domain") and _ODD_SHAPE.search(found.value):
+        return "[odd]"
     return _PLACEHOLDERS.get(type, f"[{type}]")

@@ -17,7 +17,7 @@ WORDS_BEFORE_A_LINK = 3
 _PENALTY = 0.1
 _NEGLIGIBLE = 0.1
 # Written live, these are usually the post's references and not what it warns of.
-_LIVE = ("[url]", "[domain]", "[email]")
+_LIVE = ("[url]", "[domain]", "[email]", "[odd]")
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from core.errors import BadInput
-from core.records.base import Problem
+from core.records.base import Problem, Skipped
 from core.records.posts import Platform, Post, Profile, account_name
 from indexer.readers.dates import TimeReader
 from indexer.readers.formats import Item, Match, Reader
@@ -56,7 +56,8 @@ def match(source: Source) -> Match:
 
 
 def read(source: Source) -> Iterator[Item]:
-    return (item if isinstance(item, Problem) else item[1] for item in labelled_posts(source))
+    for item in labelled_posts(source):
+        yield item if isinstance(item, Problem) else item[1] if item[1].text else Skipped("no text")
 
 
 def labelled_posts(source: Source) -> Iterator[tuple[int, Post, str] | Problem]:
@@ -122,8 +123,8 @@ def _platform(row: Row, cells: Row) -> Platform:
 
 
 def _post(row: Row, platform: Platform, times: TimeReader) -> Post:
-    if not row.get("text"):
-        raise BadInput("The post has no text.")
+    if "text" not in row:
+        raise BadInput('The post has no "text" field.')
     _, site, handle, key = parse_address(row.get("url", ""))
     text = _EXPANDED_BEFORE.sub("", unescape(row["text"]))
     followers = count(row.get("followers"))

@@ -1,0 +1,72 @@
+"""Judging stored posts again: after a ruling, a deletion, a new model, or an earlier copy's arrival."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from itertools import groupby
+
+from core.records.indicators import Claim
+from core.records.posts import StoredPost
+from indexer.accounts.analysis import judge_accounts
+from indexer.intel.claims import replace_claims, withdraw
+from indexer.posts.folding import rank
+from indexer.posts.judge import Judge
+from store.bulk import BulkWriter
+from store.client import Store
+from store.connection import Json
+from store.indicators import batches, distinct
+from store.leases import lease
+from store.posts import from_source, to_source
+
+FOLDS_PER_BATCH = 10_000
+_UNFINISHED = "models-posts", "unfinished"
+
+
+@contextmanager
+def writing_posts(store: Store, wait_seconds: float = 3600) -> Iterator[None]:
+    """One writer at a time. If the last was cut short, its posts may lack their claims, and get them now."""
+    with lease(store, "posts", wait_seconds):
+        store.refresh("posts")
+        if unfinished := store.get(*_UNFINISHED):
+            since = {"range": {"added": {"gte": unfinished["facts"]["since"]}}}
+            revise(store, Judge(store), distinct(store, "posts", "fold", since))
+        store.put(*_UNFINISHED, {"facts": {"since": datetime.now(UTC)}}, refresh=False)
+        yield
+        store.delete(*_UNFINISHED)
+
+
+def revise(store: Store, judge: Judge, folds: Iterable[str], analyze: bool = True) -> list[str]:
+    """Elects each fold's first post, judges all of them, and replaces their claims. Returns messages."""
+    messages = []
+    for batch in batches(folds, FOLDS_PER_BATCH):
+        hits = store.scan("posts", {"terms": {"fold": batch}})
+        posts = sorted(
+            (from_source(hit["_source"]) for hit in hits), key=lambda post: (post.fold, rank(post))
+        )
+        rulings = judge.rulings(posts)
+        claims: dict[str, list[Claim]] = {}
+        changed: list[StoredPost] = []
+        for fold, members in groupby(posts, key=lambda post: post.fold):
+            for place, old in enumerate(members):
+                new = replace(old, copy=place > 0)
+                claims[new.id] = judge.judge(new, rulings.get(fold))
+                if new != old:
+                    changed.append(new)
+        messages += replace_claims(store, claims, analyze)
+        with BulkWriter(store, "posts") as bulk:
+            for post in changed:
+                bulk.index(post.id, to_source(post))
+    store.refresh("posts")
+    return list(dict.fromkeys(messages))
+
+
+def delete_posts(store: Store, query: Json) -> int:
+    """Deletes posts and takes back their claims. A copy that is left speaks for its fold."""
+    with writing_posts(store):
+        folds, accounts = (list(distinct(store, "posts", name, query)) for name in ("fold", "account"))
+        withdraw(store, distinct(store, "posts", "id", query))
+        deleted = store.delete_matching("posts", query)
+        revise(store, Judge(store), folds)
+        judge_accounts(store, accounts)
+    return deleted

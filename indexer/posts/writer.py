@@ -1,0 +1,121 @@
+"""Stores posts. New ones take a quick path; whatever disturbs a stored fold is revised at the end."""
+
+from collections import Counter
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from core.records.posts import Post, StoredPost
+from indexer.accounts.analysis import judge_accounts
+from indexer.add import AddJob, RecordWriter
+from indexer.intel.edits import Editor
+from indexer.intel.matching import indicators_changed
+from indexer.posts.folding import Rank, merge, rank, to_stored
+from indexer.posts.judge import Judge
+from indexer.posts.revise import revise, writing_posts
+from indexer.readers.source import Source
+from store.bulk import BulkWriter
+from store.posts import from_source, to_source
+
+POST_CHARACTERS = 100_000
+
+
+class Writer(RecordWriter[Post]):
+    def __init__(self, job: AddJob) -> None:
+        super().__init__(job)
+        job.cleanup.enter_context(writing_posts(self.store))
+        self._editor = job.cleanup.enter_context(Editor(self.store))
+        self._bulk = job.cleanup.enter_context(BulkWriter(self.store, "posts"))
+        self._judge = Judge(self.store)
+        self._firsts: dict[str, Rank] = {}  # by fold
+        self._unflushed: set[str] = set()
+        self._disturbed: set[str] = set()
+        self._accounts: set[str] = set()
+        self._counts: Counter[str] = Counter()
+
+    def write(self, source: Source, records: list[Post]) -> None:
+        posts = self._distinct(source, records)
+        if not self._unflushed.isdisjoint(posts):
+            self._bulk.flush()
+            self._unflushed.clear()
+        self._unflushed.update(posts)
+        for id, stored in self.store.get_many("posts", posts).items():
+            self._update(from_source(stored), posts.pop(id))
+        new = sorted(posts.values(), key=rank)
+        self._load_firsts({post.fold for post in new} - self._firsts.keys())
+        rulings = self._judge.rulings(new)
+        for post in new:
+            first = self._firsts.setdefault(post.fold, rank(post))
+            post.copy = first != rank(post)
+            if rank(post) < first:
+                self._disturbed.add(post.fold)
+            for claim in self._judge.judge(post, rulings.get(post.fold)):
+                self._editor.add(claim)
+            self._counts["copies" if post.copy else "relevant" if post.relevant else "irrelevant"] += 1
+            self._store(post)
+        self.result.added += len(new)
+
+    def finish(self) -> None:
+        self._bulk.flush()
+        self._editor.flush()
+        self.store.refresh("posts")
+        self.job.progress("Matching the posts' indicators with alerts", None)
+        messages = revise(self.store, self._judge, self._disturbed, self.job.analyze)
+        for message in messages + indicators_changed(self.store, self._editor.keys, self.job.analyze):
+            self.result.note(message)
+        if self._counts:
+            self.result.note(
+                f"Of the new posts, {self._counts['relevant']:,} carry indicators, "
+                f"{self._counts['irrelevant']:,} carry none and {self._counts['copies']:,} repeat another."
+            )
+        if self.job.analyze:
+            self.job.progress("Judging accounts", None)
+            judge_accounts(self.store, self._accounts)
+
+    def _distinct(self, source: Source, records: list[Post]) -> dict[str, StoredPost]:
+        now = datetime.now(UTC)
+        posts: dict[str, StoredPost] = {}
+        for record in records:
+            if len(record.text) > POST_CHARACTERS and not record.listed:
+                too_long = f"A post may hold {POST_CHARACTERS:,} characters. Add longer texts as reports."
+                self.result.reject(source.problem(None, too_long))
+                continue
+            post = to_stored(record, source.options.source, now)
+            self.result.list_id(post.id)
+            if post.id in posts:
+                post = merge(posts[post.id], post)
+                self.result.unchanged += 1
+            posts[post.id] = post
+        return posts
+
+    def _update(self, old: StoredPost, read: StoredPost) -> None:
+        new = merge(old, read)
+        if new == old:
+            self.result.unchanged += 1
+            return
+        self.result.updated += 1
+        # Counts of likes and followers change all the time, and nothing is judged by them but the account.
+        if (
+            replace(
+                new,
+                likes=old.likes,
+                quotes=old.quotes,
+                replies=old.replies,
+                reposts=old.reposts,
+                profile=old.profile,
+            )
+            != old
+        ):
+            self._disturbed |= {old.fold, new.fold}
+            new.added = read.added
+        self._store(new)
+
+    def _load_firsts(self, folds: set[str]) -> None:
+        query = {"bool": {"filter": [{"terms": {"fold": list(folds)}}, {"term": {"copy": False}}]}}
+        for hit in self.store.search("posts", {"query": query, "size": 2 * len(folds)})["hits"]["hits"]:
+            first = from_source(hit["_source"])
+            self._firsts[first.fold] = rank(first)
+
+    def _store(self, post: StoredPost) -> None:
+        self._bulk.index(post.id, to_source(post))
+        if post.account and not post.listed:
+            self._accounts.add(post.account)

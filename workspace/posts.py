@@ -1,0 +1,24 @@
+"""An analyst's ruling on whether a post carries indicators."""
+
+from datetime import UTC, datetime
+
+from core.errors import NotFound
+from indexer.posts.judge import Judge
+from indexer.posts.revise import revise, writing_posts
+from store.client import Store
+
+WAIT_SECONDS = 30
+
+
+def overrule(store: Store, id: str, relevant: bool | None, analyst: str) -> None:
+    """Holds for every copy of the post, through any later model. None leaves it to the model again."""
+    post = store.get("posts", id)
+    if post is None:
+        raise NotFound(f"There is no post with the ID {id}.")
+    with writing_posts(store, WAIT_SECONDS):
+        if relevant is None:
+            store.delete("post_rulings", post["fold"])
+        else:
+            ruling = {"relevant": relevant, "analyst": analyst, "time": datetime.now(UTC)}
+            store.put("post_rulings", post["fold"], ruling)
+        revise(store, Judge(store), [post["fold"]])
