@@ -1,0 +1,1 @@
+"""Searching posts, and judging their sources."""

@@ -1,0 +1,157 @@
+"""The paper's correctness, timeliness and overlap, over the distinct indicators that posts named."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+from core.errors import BadRequest
+from core.records.base import digest
+from search.posts.measures import Lead, Reliability, TrackRecord, Witness, share
+from store.buckets import among
+from store.client import Store
+from store.connection import Json
+from store.indicators import distinct
+from store.posted import ASKED, CONFIRMED, COUNTED, RECORD_AGGREGATIONS, bucket_trust
+
+RANKED_ACCOUNTS = 2_000  # the busiest, among which the best are found
+_LEAD_EDGES = [None, -720, -168, -24, 0, 24, 168, 720, None]  # hours
+_LEAD_NAMES = (
+    "over a month later", "1 to 4 weeks later", "1 to 7 days later", "within a day later",
+    "within a day earlier", "1 to 7 days earlier", "1 to 4 weeks earlier", "over a month earlier",
+)  # fmt: skip
+_SEVERAL = {"script": {"script": "doc['posted.confirmed_by'].size() > 1"}}
+_MEDIAN = {"percentiles": {"field": "posted.lead_hours", "percents": [50], "keyed": False}}
+
+
+ACCOUNT_ORDERS: dict[str, Callable[[TrackRecord], tuple[float, ...]]] = {
+    # By the interval's lower end, so that one lucky value doesn't top the list.
+    "right": lambda record: (record.correctness.low or 0, record.indicators),
+    "early": lambda record: (record.timeliness.low or 0, record.indicators),
+    "busy": lambda record: (record.indicators,),
+}
+
+
+def reliability(store: Store, order: str = "right", size: int = 50) -> Reliability:
+    if order not in ACCOUNT_ORDERS or not 0 <= size <= RANKED_ACCOUNTS:
+        raise BadRequest(f"Up to {RANKED_ACCOUNTS:,} accounts are listed, by {', '.join(ACCOUNT_ORDERS)}.")
+    result = breakdown(store)
+    result.by_account = sorted(_accounts(store), key=ACCOUNT_ORDERS[order], reverse=True)[:size]
+    verdicts = store.get_many("accounts", (digest(record.name) for record in result.by_account))
+    for record in result.by_account:
+        record.automation = verdicts.get(digest(record.name), {}).get("automation", "unknown")
+    result.by_automation = _by_automation(store)
+    result.from_bots = share(result.by_automation[0].correctness.count, result.overall.correctness.count)
+    return result
+
+
+def breakdown(store: Store, account: str | None = None) -> Reliability:
+    """Of all posts, or of one account's."""
+    measures = _measures(account)
+    witnesses = {"terms": {"field": "posted.confirmed_by", "size": 20}}
+    months = {"field": "posted.time", "calendar_interval": "month", "format": "yyyy-MM", "min_doc_count": 1}
+    ranges = [{"from": low, "to": high} for low, high in pairwise(_LEAD_EDGES)]
+    leads = {"range": {"field": "posted.lead_hours", "ranges": ranges}}
+    found = _aggregate(
+        store,
+        {"term": {"posted.by": account}} if account else COUNTED,
+        overall={"filter": {"match_all": {}}, "aggs": measures},
+        types={"terms": {"field": "type", "size": 20}, "aggs": measures},
+        months={"date_histogram": months, "aggs": measures},
+        platforms={"terms": {"field": "posted.platforms"}, "aggs": measures},
+        witnesses=witnesses | {"aggs": {"others": witnesses}},
+        leads={"filter": _first_by(account), "aggs": {"ranges": leads}},
+    )
+    overall = _record(account or "all", found["overall"])
+    if account:
+        overall.trust = bucket_trust(found["overall"])
+    lead_counts = [bucket["doc_count"] for bucket in found["leads"]["ranges"]["buckets"]]
+    types, by_month, platforms = (
+        [_record(bucket.get("key_as_string", bucket["key"]), bucket) for bucket in found[name]["buckets"]]
+        for name in ("types", "months", "platforms")
+    )
+    return Reliability(
+        overall,
+        types,
+        by_month,
+        platforms,
+        by_service=[_witness(bucket, overall.indicators) for bucket in found["witnesses"]["buckets"]],
+        leads=[Lead(name, "earlier" in name, n) for name, n in zip(_LEAD_NAMES, lead_counts, strict=True)],
+    )
+
+
+def _accounts(store: Store) -> list[TrackRecord]:
+    busiest = {"terms": {"field": "posted.by", "size": RANKED_ACCOUNTS}, "aggs": _counts()}
+    buckets = _aggregate(store, COUNTED, busiest=busiest)["busiest"]["buckets"]
+    if not buckets:
+        return []
+    # Several accounts may post one value, and each is early or late by its own time.
+    names = {"include": [bucket["key"] for bucket in buckets], "size": len(buckets)}
+    timing = _aggregate(
+        store,
+        CONFIRMED,
+        early={"terms": names | {"field": "posted.early"}},
+        late={"terms": names | {"field": "posted.late"}},
+        first={"terms": names | {"field": "posted.first_by"}, "aggs": {"lead": _MEDIAN}},
+    )
+    by_name = {side: {bucket["key"]: bucket for bucket in found["buckets"]} for side, found in timing.items()}
+    nothing = {"doc_count": 0, "lead": {"values": [{"value": None}]}}
+    records = []
+    for bucket in buckets:
+        own = {side: found.get(bucket["key"], nothing) for side, found in by_name.items()}
+        records.append(_record(bucket["key"], bucket | own))
+        records[-1].trust = bucket_trust(bucket)
+    return records
+
+
+def _by_automation(store: Store) -> list[TrackRecord]:
+    groups = {
+        name: among("posted.by", list(distinct(store, "accounts", "source", {"term": {"automation": name}})))
+        for name in ("automated", "human")
+    }
+    groups["unknown"] = {"bool": {"must_not": list(groups.values())}}
+    found = _aggregate(
+        store, COUNTED, **{n: {"filter": q, "aggs": _measures(None)} for n, q in groups.items()}
+    )
+    return [_record(name, found[name]) for name in groups]
+
+
+def _aggregate(store: Store, query: Json, **aggregations: Json) -> Json:
+    return store.search("iocs", {"size": 0, "query": query, "aggs": aggregations})["aggregations"]
+
+
+def _counts() -> Json:
+    several = {"bool": {"filter": [CONFIRMED, _SEVERAL]}}
+    return RECORD_AGGREGATIONS | {"asked": {"filter": ASKED}, "several": {"filter": several}}
+
+
+def _measures(account: str | None) -> Json:
+    early: Json = (
+        {"term": {"posted.early": account}} if account else {"range": {"posted.lead_hours": {"gt": 0}}}
+    )
+    late: Json = (
+        {"term": {"posted.late": account}} if account else {"range": {"posted.lead_hours": {"lte": 0}}}
+    )
+    first = {"filter": _first_by(account), "aggs": {"lead": _MEDIAN}}
+    return _counts() | {"early": {"filter": early}, "late": {"filter": late}, "first": first}
+
+
+def _first_by(account: str | None) -> Json:
+    return {"term": {"posted.first_by": account}} if account else {"match_all": {}}
+
+
+def _record(name: str, bucket: Json) -> TrackRecord:
+    total, early, late = bucket["doc_count"], bucket["early"]["doc_count"], bucket["late"]["doc_count"]
+    median = bucket["first"]["lead"]["values"][0]["value"]
+    return TrackRecord(
+        name,
+        total,
+        bucket["asked"]["doc_count"],
+        correctness=share(bucket["confirmed"]["doc_count"], total),
+        timeliness=share(early, early + late),
+        overlap=share(bucket["several"]["doc_count"], total),
+        median_lead_hours=None if median is None else round(median, 1),
+    )
+
+
+def _witness(bucket: Json, total: int) -> Witness:
+    others = {b["key"]: b["doc_count"] for b in bucket["others"]["buckets"] if b["key"] != bucket["key"]}
+    return Witness(bucket["key"], share(bucket["doc_count"], total), others)

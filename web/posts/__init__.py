@@ -1,0 +1,1 @@
+"""Pages and routes for posts, their sources and service checks."""

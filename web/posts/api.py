@@ -1,0 +1,67 @@
+from dataclasses import dataclass
+
+from indexer.posts.revise import delete_posts
+from indexer.services.enrich import EnrichRequest, EnrichResult, enrich
+from search.posts.accounts import Account, account
+from search.posts.kind import Search
+from search.posts.measures import Reliability
+from search.posts.records import PostRecord
+from search.posts.reliability import reliability
+from store.client import Store
+from web.routing import Author, StoreDep, api_router
+from web.schedule import Task
+from workspace.posts import overrule
+
+router = api_router("posts")
+
+
+@dataclass
+class Ruling:
+    relevant: bool | None  # null leaves it to the model again
+
+
+@router.get("/posts/{id}")
+def show_post(id: str, store: StoreDep) -> PostRecord:
+    """A post, with its indicators and the posts that repeat it."""
+    return Search(store).show(id)
+
+
+@router.post("/posts/{id}/relevance")
+def overrule_post(id: str, ruling: Ruling, store: StoreDep, author: Author) -> PostRecord:
+    """Say whether a post carries indicators. They are added or taken back at once."""
+    overrule(store, id, ruling.relevant, author)
+    return Search(store).show(id)
+
+
+@router.delete("/posts/{id}")
+def delete_post(id: str, store: StoreDep) -> PostRecord:
+    """Delete a post and take back its indicators."""
+    post = Search(store).show(id)
+    delete_posts(store, {"ids": {"values": [id]}})
+    return post
+
+
+@router.get("/sources")
+def judge_sources(store: StoreDep, sort: str = "right", size: int = 50) -> Reliability:
+    """Correctness, timeliness and overlap. Accounts are sorted by `right`, `early` or `busy`."""
+    return reliability(store, sort, size)
+
+
+@router.get("/sources/{name}")
+def show_account(name: str, store: StoreDep) -> Account:
+    """An account such as `@name@x.com`: its record, its trust, and whether it is automated."""
+    return account(store, name)
+
+
+@router.post("/enrich")
+def check_with_services(store: StoreDep, request: EnrichRequest | None = None) -> EnrichResult:
+    """Ask the services that are turned on, as far as their quotas allow without waiting."""
+    return enrich(store, request or EnrichRequest())
+
+
+def _enrich_when_set(store: Store) -> None:
+    if store.settings.enrich_while_serving:
+        enrich(store, EnrichRequest())
+
+
+TASKS = [Task("enrich", 60, _enrich_when_set)]
