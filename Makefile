@@ -10,8 +10,8 @@ setup: .venv/installed
 .venv/installed: pyproject.toml
 	$(if $(PYTHON),,$(error threatsift needs Python 3.11, 3.12 or 3.13))
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --editable '.[dev]'
+	@echo 'Installing into .venv; this takes a few minutes.'
+	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
 demo: setup
@@ -28,5 +28,5 @@ lint: setup
 
 bench: setup
 	$(if $(DATA),,$(error Name the folder of evaluation data: make bench DATA=FOLDER))
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[dev,benchmarks]'
+	$(BIN)/pip install --quiet --editable '.[dev,benchmarks]'
 	$(BIN)/python -m benchmarks $(DATA)
