@@ -1,0 +1,42 @@
+from functools import partial
+from typing import Annotated
+
+from fastapi import Query
+
+from indexer.feeds.pull import PullResult, pull_due, pull_feeds
+from indexer.feeds.registry import FeedList, FeedStatus, NewFeed, add_feed, list_feeds, remove_feed
+from web.common.ingest import ACCEPTED, now_or_later
+from web.routing import StoreDep, api_router
+from web.schedule import Task
+
+router = api_router("feeds")
+
+TASKS = [Task("Pulling feeds", 30, pull_due)]
+
+
+@router.get("/feeds")
+def feeds(store: StoreDep) -> FeedList:
+    """The feeds that are followed. Passwords and keys in their addresses are masked."""
+    return list_feeds(store)
+
+
+@router.post("/feeds")
+def follow(store: StoreDep, feed: NewFeed) -> FeedStatus:
+    """Follows an address. Sending it again changes its options."""
+    return add_feed(store, feed)
+
+
+@router.post("/feeds/pull", responses=ACCEPTED)
+def pull(
+    store: StoreDep,
+    feed: Annotated[list[str] | None, Query(description="IDs or names; all feeds if left out")] = None,
+    wait: bool = True,
+) -> PullResult:
+    """Fetches what is new. A feed that fails is listed in `errors` while the others load."""
+    return now_or_later(store, wait, partial(pull_feeds, store, feed or ()))
+
+
+@router.delete("/feeds/{id}")
+def unfollow(store: StoreDep, id: str, delist: bool = False) -> FeedStatus:
+    """What the feed brought stays. With `delist`, the entries of a blocklist expire."""
+    return remove_feed(store, id, delist)
