@@ -22,6 +22,8 @@ _PAYLOAD = re.compile(
     r"\.(?:exe|dll|scr|ps1|bat|cmd|hta|vbs|jar|apk|msi|lnk|iso|elf|bin|sh|rar|7z|zip|docm|xlsm)(?:$|\?)|/raw/",
     re.IGNORECASE,
 )
+_LINK_ID = re.compile(r"\b(?:[0-9a-f]{40}|[0-9a-f]{32})\b")
+_SAMPLE_PAGE = re.compile(r"sample|file|analys|hash|md5|sha1|search|report|virus|malware", re.IGNORECASE)
 _ROLE_MAILBOXES = word_set(
     "press media pr abuse security cert csirt soc noc psirt privacy legal sales marketing research careers"
 )
@@ -57,6 +59,8 @@ def extract(text: str, url: str | None = None) -> Extraction:
         judge.weigh(one)
     for link in [one for one in found.values() if one.type == "url"]:
         _add_host(link, found)
+        if link.reason and not _SAMPLE_PAGE.search(link.value):
+            _filter_link_ids(link, found)
     for one in found.values():
         (extraction.filtered if one.reason else extraction.iocs).append(one)
     return extraction
@@ -90,6 +94,14 @@ def _add_host(link: Found, found: dict[values.Indicator, Found]) -> None:
             one.reason = benign.benign_reason(*host) or (
                 "a popular host of a hostile URL" if shared else None
             )
+
+
+def _filter_link_ids(link: Found, found: dict[values.Indicator, Found]) -> None:
+    """A commit or a gist is named by what looks like a file's hash."""
+    for digits in _LINK_ID.findall(link.value.lower()):
+        one = found.get((values.HASH_TYPES[len(digits)], digits))
+        if one and len(one.spans) <= len(link.spans):
+            one.reason = "part of a harmless link"
 
 
 class _Judge:

@@ -109,7 +109,7 @@ class Search(Searchable):
             "ID": record.id,
             "Type": record.type,
             "Value": values.defang(record.value),
-            "Status": f"filtered: {record.filtered}" if record.filtered else record.status,
+            "Status": ": ".join(filter(None, (record.status, record.filtered or record.conflict))),
             "Last seen": record.last_seen and record.last_seen.date(),
             "Alerts": record.sightings,
             "Sources": ", ".join(record.sources[:3]),

@@ -32,6 +32,8 @@ def mentions(store: Store, indicators: Iterable[Indicator], most: int) -> list[M
                 latest[claim.origin] = claim.last_seen.timestamp() if claim.last_seen else 0
     best = sorted(named, key=lambda id: (-len(named[id]), -latest[id], id))[:most]
     return [
-        Mention(id, report.get("title", ""), report.get("published"), report.get("source"), named[id])
-        for id, report in store.get_many("reports", best, _source_includes="title,published,source").items()
+        Mention(id, report.get("title", ""), report.get("published"), report.get("publisher"), named[id])
+        for id, report in store.get_many(
+            "reports", best, _source_includes="title,published,publisher"
+        ).items()
     ]

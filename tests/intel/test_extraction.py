@@ -10,6 +10,8 @@ from extract.indicators import benign, values
 from extract.indicators.alerts import field_keys, log_keys
 from extract.indicators.context import sentence
 from extract.indicators.text import extract
+from indexer.intel.files import file_indicators
+from indexer.readers.source import Source
 
 CASES = [
     json.loads(line) for line in (Path(__file__).parent / "extraction_cases.jsonl").read_text().splitlines()
@@ -27,8 +29,11 @@ def filtered(text, url=None):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
-def test_reported_faults(case):
-    found = {(one.type, one.value) for one in extract(case["text"]).iocs}
+@pytest.mark.parametrize("name", [None, "note.txt", "-"])
+def test_reported_faults(case, name):
+    text = case["text"]
+    extracted = file_indicators(Source.from_bytes(name, text.encode())) if name else extract(text)
+    found = {(one.type, one.value) for one in extracted.iocs}
     assert {(one["type"], one["value"]) for one in case["expect"]} <= found
     assert not {value for _, value in found} & set(case["reject"])
 
@@ -58,6 +63,7 @@ def test_reported_faults(case):
 )
 def test_exactly_these_are_found(text, expected):
     assert kept(text) == expected
+    assert {one.value for one in file_indicators(Source.from_bytes("-", text.encode())).iocs} == expected
 
 
 @pytest.mark.parametrize("lead", ["", "x", "xy", "iex "])
@@ -113,6 +119,12 @@ def test_a_hostile_url_on_a_popular_host_stays():
 def test_the_publishers_links_are_not_indicators():
     text = "The malware was in https://blog.quillmarrow.com/x.\nReferences\nhttps://tarnwick.org/paper"
     assert kept(text, "https://www.quillmarrow.com/post") == set()
+
+
+def test_an_id_in_a_harmless_link_is_no_file_hash():
+    md5 = SHA256[:32]
+    assert kept(f"Read more at https://gist.github.com/someone/{md5} today.") == set()
+    assert kept(f"Read more at https://www.virustotal.com/gui/file/{md5} today.") == {md5}
 
 
 def test_a_mention_in_passing_is_marked():
