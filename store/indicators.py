@@ -39,6 +39,8 @@ def to_source(indicator: Indicator) -> Json:
         name: value for name, value in zip(_SUMMARY_FIELDS, _read_summary(indicator), strict=True) if value
     }
     source["claims"] = [_claim_source(claim) for claim in indicator.claims]
+    if indicator.override and indicator.override.benign:
+        source["cleared"] = values.key(indicator.type, indicator.value)
     if not indicator.claims:
         return source  # only an override or an assessment is left, and without a key no search finds it
     source["key"] = values.key(indicator.type, indicator.value)

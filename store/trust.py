@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from core.records.indicators import Claim, Indicator, IocType
 from core.settings import Settings
+from extract.indicators.benign import is_internal
 from store.client import Store
 from store.indicators import batches
 from store.posted import UNKNOWN_TRUST, account_trust
@@ -36,6 +37,7 @@ class Belief:
 
 class Trust:
     def __init__(self, store: Store, indicators: Iterable[Indicator]) -> None:
+        self._own = store.settings.own_assets
         self._default = store.settings.default_trust
         self._sources: dict[str, float] = {}
         for accounts in batches({name for one in indicators for name in one.sources if name.startswith("@")}):
@@ -44,7 +46,7 @@ class Trust:
 
     def belief(self, indicator: Indicator, at: datetime | None = None, exact: bool = True) -> Belief | None:
         """The best reason to believe a sighting at time `at`. It is not `exact` if it was of a subdomain."""
-        if indicator.filtered:
+        if indicator.filtered or (not indicator.override and self.is_own(indicator)):
             return None
         beliefs = [
             Belief(weight, claim.source, claim)
@@ -58,6 +60,10 @@ class Trust:
         best = max(beliefs, key=lambda belief: belief.weight)
         further = min(len({belief.source for belief in beliefs}) - 1, 4)
         return Belief(min(best.weight + EACH_FURTHER_SOURCE * further, 1), best.source, best.claim)
+
+    def is_own(self, indicator: Indicator) -> bool:
+        """The setting may have changed since the record was stored."""
+        return bool(self._own) and is_internal(indicator.type, indicator.value, self._own)
 
     def today(self, indicator: Indicator) -> float:
         belief = self.belief(indicator, datetime.now(UTC))

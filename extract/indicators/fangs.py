@@ -5,11 +5,11 @@ import re
 # Each group's name says what it stands for. A space may pad a bracketed mark, but never a bare dot.
 FANG = re.compile(
     r"""(?=[\[({<\\.hmf\s])(?:
-      (?P<dot>\s?\[{1,2}\ ?(?:\.|dot)\ ?\]{1,2}\s? | \ ?[({]dot[)}]\ ? | [({<]\.[)}>]
+      (?P<dot>\s?\[{1,2}\ ?(?:\.|dot)\ ?\]{1,2}\s? | \ ?[({]dot[)}]\ ? | [({<]\.[)}>] | \\?\[\\?\.\\?\]
         | (?<=\w)(?:\\{1,2}\.|\[\.(?![\w.]*\])|\.\])(?=\w))
     | (?P<at>\ ?[\[({<]\ ?(?:@|at)\ ?[\])}>]\ ?)
     | (?P<slashes>\[://\]|\[:/\]/|\[:\]\\?/\\?/|\[://?)
-    | (?P<colon>\[:\])
+    | (?P<colon>\\?\[:\\?\])
     | (?P<slash>\[/\]|\\/)
     | (?P<http>(?:h(?:x{2,3}|xt|tx|\*\*|__|\[tt\]|\[xx\]|\[t\]t)p|htt\[p\]|httx|meow|\[http\])(?=s?\[?:))
     | (?P<ftp>fxp(?=s?\[?:))

@@ -36,7 +36,9 @@ _HEX_RUN = re.compile(b"x" * 32 + b"x*")
 _CVE = re.compile(rb"cve[-?_ ] ?(\d{4})[-?_] ?(\d{4,7})(?!\d)")
 # Each pattern starts with a literal, which `re` finds at the speed of memchr.
 _ANCHORS = (
-    re.compile(rb"\.(?:[a-z?][a-z0-9?-]|[a-z][.\[]|[_\]>]|\d(?:\d{0,2}\W{1,3}\d|[^ .]{1,63}+\.[a-z]))[^ ]*"),
+    re.compile(
+        rb"\.(?:[a-z?][a-z0-9?-]|[a-z][.\[]|[_\]>]|\\\]|\d(?:\d{0,2}\W{1,3}\d|[^ .]{1,63}+\.[a-z]))[^ ]*"
+    ),
     re.compile(rb":(?::|[0-9a-f]{1,4}:[0-9a-f]{0,4}:)[^ ]*"),
     re.compile(rb"\[_?dot[^ ]*"),
 )

@@ -129,7 +129,10 @@ class _Judge:
         if self.legitimate and self._is_called_legitimate(one):
             one.reason = LEGITIMATE
             return
-        if one.defanged or one.type in values.HASH_TYPES.values():
+        if one.type in values.HASH_TYPES.values():
+            one.reason = "a number, not a hash" if one.value.isdigit() else None
+            return
+        if one.defanged:
             return
         if one.type in ("url", "domain") and (reason := self._published_link(one)):
             one.reason, one.passing = reason, True

@@ -27,7 +27,7 @@ _CANDIDATE = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-_URL_END = re.compile(r"'(?![\w%])|[,;](?=https?://)|,(?=[^/=&]*$)|\]\(|\[\d+\]$")
+_URL_END = re.compile(r"'(?![\w%])|[,;](?=https?://)|,(?=[^/=&]{0,200}+$)|\]\(|\[\d+\]$")
 _BRACKET = re.compile(r"[()\[\]{}]")
 _INNER_URL = re.compile(r"(?:https?|ftp)(?::|%3A|%253A)(?://|%2F%2F|%252F%252F)[^&]+", re.IGNORECASE)
 _ADDRESS_AND_MORE = re.compile(r"((?:\d{1,3}\.){3}\d{1,3})(?:\.(\d{4,5}|443)|[-_].*|\.[A-Z][a-z]+)?")

@@ -16,6 +16,8 @@ from store.client import Store
 from store.connection import Json
 from store.indicators import batches, distinct
 
+ANALYSTS = "your analysts"
+
 
 def report_claims(report: Report, id: str, labels: Iterable[str] = ()) -> tuple[list[str], list[Claim]]:
     """The keys of a report's indicators, and all its claims, filtered or not. `labels` are its subjects."""
@@ -101,8 +103,15 @@ def delete_indicators(store: Store, query: Json) -> int:
 
 
 def set_override(store: Store, key: str, override: Override | None) -> None:
+    """A value that no source names is listed under the analysts' own name for as long as it is hostile."""
+
     def decide(indicator: Indicator) -> None:
         indicator.override = override
+        indicator.claims = [claim for claim in indicator.claims if claim.source != ANALYSTS]
+        if override and not override.benign and not indicator.claims:
+            indicator.claims = [
+                Claim(indicator.type, indicator.value, ANALYSTS, override.time, override.time)
+            ]
 
     _apply(store, [(key, Edit([], decide))], analyze=True)
 

@@ -8,11 +8,12 @@ from core.records.cells import cell_start
 from core.records.evidence import Evidence
 from core.records.indicators import Indicator
 from extract.indicators.alerts import UNDER
-from extract.indicators.values import defang, split_key
+from extract.indicators.benign import benign_reason
+from extract.indicators.values import defang, parent_domains, split_key
 from indexer.intel.matching import match_alerts, matched_pairs
 from store.buckets import all_buckets
 from store.client import Store
-from store.indicators import batches, load
+from store.indicators import batches, distinct, load
 from store.trust import Belief, Trust, last_vouched
 
 LEAST_WEIGHT = 0.15
@@ -23,32 +24,41 @@ CELLS_PER_PAGE = 15_000
 def evidence(store: Store) -> Iterator[Evidence]:
     """All that holds now. What an earlier call gave and this one doesn't has been taken back."""
     match_alerts(store)
-    pairs = list(matched_pairs(store))
+    if not (pairs := list(matched_pairs(store))):
+        return
     indicators = load(store, {key for key, _ in pairs})
     trust = Trust(store, indicators.values())
+    cleared = set(distinct(store, "iocs", "cleared", {"exists": {"field": "cleared"}}))
     matching: dict[str, list[Indicator]] = defaultdict(list)
     # Keys are asked for in tiers of trust, so that a cell's weak matches can't crowd out its strong one.
-    tiers: dict[float, set[str]] = defaultdict(set)
+    tiers: dict[tuple[float, bool], set[str]] = defaultdict(set)
     for key, seen in pairs:
-        belief = trust.belief(indicators[key]) if key in indicators else None
-        if belief and belief.weight >= LEAST_WEIGHT:
+        is_bystander = key.startswith("network:") and (seen in cleared or benign_reason(*split_key(seen)))
+        weight = trust.at_best(indicators[key]) if key in indicators and not is_bystander else 0
+        if weight >= LEAST_WEIGHT:
             matching[seen].append(indicators[key])
-            tiers[round(belief.weight, 1)].add(seen)
-    for cell, seen in (
-        found for tier in tiers.values() for keys in batches(tier) for found in _cells(store, keys)
-    ):
-        at = datetime.fromtimestamp(cell_start(cell) / 1000, UTC)
-        for indicator in matching[seen]:
-            belief = trust.belief(indicator, at, exact=not seen.startswith(UNDER))
-            if belief and belief.weight >= LEAST_WEIGHT:
-                yield Evidence(cell, round(belief.weight, 2), _reason(indicator, seen, belief), indicator.id)
+            tiers[round(weight, 1), seen.startswith(UNDER)].add(seen)
+    for (_, is_parent), keys in tiers.items():
+        for cell, seen in _cells(store, keys, _names_under(keys, cleared) if is_parent else []):
+            at = datetime.fromtimestamp(cell_start(cell) / 1000, UTC)
+            for one in matching[seen]:
+                belief = trust.belief(one, at, exact=not is_parent)
+                if belief and belief.weight >= LEAST_WEIGHT:
+                    yield Evidence(cell, round(belief.weight, 2), _reason(one, seen, belief), one.id)
 
 
-def _cells(store: Store, keys: list[str]) -> Iterator[tuple[str, str]]:
-    held = {"keys": {"terms": {"field": "iocs", "include": keys, "size": KEYS_PER_CELL}}}
+def _names_under(parents: set[str], keys: set[str]) -> list[str]:
+    names = (split_key(key)[1] for key in keys if key.startswith("domain:"))
+    return [f"domain:{name}" for name in names if any(UNDER + one in parents for one in parent_domains(name))]
+
+
+def _cells(store: Store, keys: set[str], excused: list[str]) -> Iterator[tuple[str, str]]:
     by_cell = {"cell": {"terms": {"field": "cell"}}}
-    for cell in all_buckets(store, "alerts", by_cell, {"terms": {"iocs": keys}}, held, CELLS_PER_PAGE):
-        yield from ((cell["key"]["cell"], bucket["key"]) for bucket in cell["keys"]["buckets"])
+    for batch in batches(keys):
+        query = {"bool": {"filter": {"terms": {"iocs": batch}}, "must_not": {"terms": {"iocs": excused}}}}
+        held = {"keys": {"terms": {"field": "iocs", "include": batch, "size": KEYS_PER_CELL}}}
+        for cell in all_buckets(store, "alerts", by_cell, query, held, CELLS_PER_PAGE):
+            yield from ((cell["key"]["cell"], bucket["key"]) for bucket in cell["keys"]["buckets"])
 
 
 def _reason(indicator: Indicator, seen: str, belief: Belief) -> str:

@@ -75,6 +75,8 @@ def reason_not_to_block(indicator: Indicator, trust: Trust, settings: Settings) 
         return "filtered, marked benign by an analyst" if indicator.override.benign else None
     if indicator.filtered:
         return f"filtered, {indicator.filtered}"
+    if trust.is_own(indicator):
+        return "one of your own assets"
     if indicator.status == "revoked":
         return "revoked by its source"
     claims = [claim for claim in indicator.claims if claim.accuses]

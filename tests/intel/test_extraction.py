@@ -49,6 +49,7 @@ def test_reported_faults(case, name):
         ("Get('http://91.214.63.9/u/svc.exe',$p)", {"http://91.214.63.9/u/svc.exe", "91.214.63.9"}),
         ("Press: media@quillmarrow.org", set()),
         ("opened payslip.zip, which called tarnwick.fun", {"tarnwick.fun"}),
+        (r"tarnwick\[.\]com and 91\.214\.63\.9", {"tarnwick.com", "91.214.63.9"}),
         ("tarnwick.top", {"tarnwick.top"}),
         ("beacons to tarnwick [.] com and quillmarrow (dot) net", {"tarnwick.com", "quillmarrow.net"}),
         ("write to unlock [at] tarnwick[.]org", {"unlock@tarnwick.org"}),

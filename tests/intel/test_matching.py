@@ -64,6 +64,18 @@ def test_a_match_is_taken_back(store, put, claim, alert):
     assert reasons(store) == []
 
 
+def test_an_analyst_excuses_one_value_within_a_listed_one_or_accuses_a_new_one(store, put, claim, alert):
+    put(store, alert("ok.tarnwick.com"), alert(dst_ip="91.214.63.9"), alert("quillmarrow.com"))
+    put(store, claim("tarnwick.com"), claim("91.214.63.0/24"))
+    assert len(reasons(store)) == 2
+    for key in "domain:ok.tarnwick.com", "ipv4:91.214.63.9":
+        set_override(store, key, Override(True, "ana", NOW))
+    set_override(store, "domain:quillmarrow.com", Override(False, "ana", NOW))
+    assert reasons(store) == ["quillmarrow[.]com was marked hostile by ana"]
+    set_override(store, "domain:quillmarrow.com", None)
+    assert reasons(store) == []
+
+
 def test_a_slow_writers_alerts_are_not_missed(store, put, claim, alert, monkeypatch):
     put(store, claim("tarnwick.com"))
     with monkeypatch.context() as patch:

@@ -37,8 +37,8 @@ def mark(
     decision: Annotated[Literal["benign", "hostile", "unset"], Form()],
     note: Annotated[str, Form()] = "",
 ) -> Response:
-    override(store, id, {"benign": True, "hostile": False}.get(decision), author, note)
-    return redirect(f"/iocs/{id}")
+    after = override(store, id, {"benign": True, "hostile": False}.get(decision), author, note)
+    return redirect(f"/iocs/{id}" if after.known else "/iocs")
 
 
 @router.get("/blocklist")
