@@ -1,11 +1,11 @@
 """The indicators in a file, without storing anything."""
 
 from core.errors import BadInput
-from core.records.base import Problem
+from core.records.base import Problem, Skipped
 from core.records.indicators import Claim
 from core.records.reports import Report
 from extract.indicators.listing import Extracted, Listing
-from indexer.readers.formats import read_file
+from indexer.readers.formats import choose_reader, read_file
 from indexer.readers.source import READ_ERRORS, Source, unpack
 
 
@@ -30,11 +30,12 @@ def _read(file: Source, listing: Listing) -> None:
             listing.add_claims(item.claims)
             listing.add_text(f"{item.title}\n{item.text}", item.url)
         elif isinstance(item, Claim):
-            structured = True
+            # A note that opens with a value passes for a plain list, whose reader takes one value a line.
+            structured = file.cached(choose_reader).name != "blocklist"
             listing.add_claims([item])
         elif isinstance(item, Problem):
             problem = problem or item
-        elif not structured:
+        elif not isinstance(item, Skipped):
             break
     is_binary = "\0" in file.head_text or file.head.startswith((b"%PDF", b"PK"))
     if problem and is_binary:

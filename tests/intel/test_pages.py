@@ -1,0 +1,108 @@
+"""The whole path, as an analyst walks it: alert, indicator, report, label."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+from pymisp import MISPEvent
+from stix2validator import ValidationOptions, validate_string
+
+from indexer.intel.demo import add_demo_alerts
+from search.find import find
+from search.results import SearchRequest
+
+ADVISORY = """Advisory on the Reed implant
+
+The following domains found in outbound DNS records are associated with the implant.
+
+- tarnwick[.]com
+- quillmarrow[.]net
+
+It used the following legitimate domains to test internet connectivity.
+
+- ipecho[.]net
+- status.quillmarrow[.]org
+
+It historically used the following C2 servers, and hxxp://drop.tarnwick[.]org/<script>.
+
+- 91[.]214[.]63[.]5
+"""
+
+
+@pytest.fixture(scope="module")
+def demo(new_store):
+    store = new_store()
+    assert add_demo_alerts(store).rejected == 0
+    return store
+
+
+def test_the_demo_is_marked_invented_and_added_once(demo):
+    assert demo.count("alerts") == demo.count("alerts", {"term": {"invented": True}}) > 1000
+    assert add_demo_alerts(demo).added == 0
+
+
+def test_from_the_queue_to_the_next_label(demo, visit):
+    page = visit(demo, "/triage")
+    expect(page.get_by_text("Known indicator").first).to_be_visible()
+    page.goto("/alerts?q=check-in")
+    page.locator("a[href^='/alerts/a-']").first.click()
+    page.locator("#leads").get_by_role("link", name="203.0.113[.]47").click()
+    expect(page.locator("#sightings")).to_contain_text("14 alerts")
+    expect(page.locator("#related")).to_contain_text("quillmarrow[.]example")
+    page.locator("#reports a").click()
+    expect(page.locator("#sightings")).to_contain_text("desk-07")
+    page.locator("a.chip.malware", has_text="TrickBot").first.click()
+    expect(page.locator("main")).to_contain_text("Invented example")
+
+
+def test_check_mark_and_save(demo, visit):
+    page = visit(demo, "/check")
+    page.get_by_label("Text to check").fill("Seen: 203.0.113[.]90, x.quillmarrow[.]example and 8.8.8.8")
+    page.get_by_role("button", name="Check").click()
+    expect(page.locator("#results")).to_contain_text("within quillmarrow[.]example")
+    expect(page.locator("#filtered")).to_contain_text("a public DNS resolver")
+    page.get_by_role("link", name="203.0.113[.]90").click()
+    expect(page.locator("#sightings")).to_contain_text("No sightings. Searched")
+    page.get_by_role("button", name="Mark benign").click()
+    expect(page.locator(".notice").first).to_contain_text("benign")
+    page.goto("/blocklist?type=ipv4")
+    expect(page.locator("#left-out")).to_contain_text("203.0.113[.]90")
+    page.goto("/iocs?q=seen:yes")
+    page.get_by_role("link", name="Save", exact=True).click()
+    page.get_by_label("Name").fill("Seen here")
+    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Atom link").click()
+    assert "203.0.113[.]47" in page.request.get(page.locator("#feed-url").inner_text()).text()
+    page.goto("/everything?q=203.0.113[.]47")
+    expect(page.locator(".stats strong")).to_have_text(["1", "14", "1"])
+
+
+def test_a_report_is_exported_with_its_indicators(demo, run):
+    bundle = run(demo, "export", "--format", "stix").stdout
+    assert validate_string(bundle, ValidationOptions(version="2.1")).is_valid
+    *indicators, report = [
+        one for one in json.loads(bundle)["objects"] if one["type"] != "marking-definition"
+    ]
+    assert sorted(report["object_refs"]) == sorted(one["id"] for one in indicators)
+    event = MISPEvent()
+    event.load(run(demo, "export", "--format", "misp", "--tlp", "clear").stdout)
+    assert (len(event.attributes), len(event.event_reports)) == (len(indicators), 1)
+
+
+def test_an_advisorys_blocklist_and_its_deletion(store, add_text, run, client_for):
+    record = json.dumps({"text": ADVISORY, "published": "2020-10-28"})
+    [id] = add_text(store, "advisory.jsonl", record, analyze=False).ids
+
+    def blocklist(type):
+        result = run(store, "export", f"report:{id} type:{type}", "--kind", "iocs", "--format", "txt")
+        return sorted(line for line in result.stdout.splitlines() if line[0] != "#"), result.stderr
+
+    domains, account = blocklist("domain")
+    assert domains == ["quillmarrow.net", "tarnwick.com"]
+    assert "calls it legitimate (status.quillmarrow[.]org)" in account
+    assert "only the host of a URL (drop.tarnwick[.]org)" in account
+    assert blocklist("ipv4") == ([], "Left out 1: stale, not reported for 90 days (91.214.63[.]5)\n")
+    assert find(store, SearchRequest(f"report:{id} type:domain", "iocs")).total == 3
+    assert run(store, "export", "--tlp", "amber").stdout == "", "an unmarked local file is private"
+    client_for(store).delete(f"/api/v1/reports/{id}")
+    assert store.count("iocs") == 0
