@@ -1,0 +1,85 @@
+import json
+
+from playwright.sync_api import expect
+
+HOSTILE = "<img src=x onerror=alert(1)> \x1b[2J"
+
+
+def test_commands_print_what_the_api_returns(untouched, run, client_for):
+    store, id = untouched.store, untouched.incidents()[0].id
+    client = client_for(store)
+    for command, path in [
+        (["triage", "host:web-01", "--size", 3], "/triage?q=host:web-01&size=3"),
+        (["incident", id], f"/triage/{id}"),
+        (["dashboard"], "/dashboard"),
+        (["clusters", "--kind", "alerts"], "/clusters?kind=alerts"),
+    ]:
+        assert json.loads(run(store, *command, "--json").stdout) == client.get(f"/api/v1{path}").json()
+        assert "web" in run(store, *command).stdout or "Backup" in run(store, *command).stdout
+
+
+def test_verdicts_and_mutes_by_command_and_api(company, run, client_for):
+    store, id = company.store, company.incident("shell").id
+    client, path = client_for(store, "analyst"), f"/api/v1/triage/{id}"
+    assert client_for(store, "reader").post(f"{path}/verdict", json={"status": "open"}).status_code == 403
+    assert client.post(f"{path}/mute").json()["verdict"] is None
+    assert "Nothing is muted yet" in run(store, "mute", id).stdout
+    muted = client.post(f"{path}/mute", json={"confirm": True, "days": 1}).json()["verdict"]
+    assert client.get("/api/v1/triage?status=muted").json()["total"] == 1
+    assert "undone by" in run(store, "undo", muted["id"]).stdout
+
+    assert "escalated" in run(store, "verdict", id, "escalated", "--note", "Paging on-call").stdout
+    judged = client.post(f"{path}/verdict", json={"status": "acknowledged"}).json()
+    assert (judged["status"], judged["verdicts"][0]["by"]) == ("acknowledged", "test-analyst")
+    assert "Paging on-call" in run(store, "verdicts").stdout
+    assert client.post(f"{path}/verdict", json={"status": "done"}).json()["error"]["code"] == "bad_request"
+
+
+def test_the_queue_is_worked_by_keyboard(company, visit, run):
+    company.add((30 * company.hour + 2000, HOSTILE, "db-01", 3, ""))
+    assert "\x1b" not in run(company.store, "triage").stdout
+    page = visit(company.store, "/triage")
+    chosen = page.locator(".queue .chosen h2")
+    page.keyboard.press("j")
+    expect(chosen).to_contain_text("<img src=x")
+    page.keyboard.press("n")
+    page.keyboard.type("a fine far note")
+    page.keyboard.press("Escape")
+    with page.expect_navigation():
+        page.keyboard.press("f")
+    expect(page.get_by_role("status")).to_contain_text("False positive")
+    expect(page.locator(".queue > li").nth(1)).to_have_class("chosen")
+    assert company.incident("onerror").verdicts[0].note == "a fine far note"
+
+    with page.expect_navigation():
+        page.keyboard.press("u")
+    expect(chosen).to_contain_text("<img src=x")
+    with page.expect_navigation():
+        page.keyboard.press("m")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert company.incident("onerror").status == "muted"
+
+    with page.expect_navigation():
+        page.keyboard.press("o")
+    expect(page.locator("h1")).to_contain_text("on web-01")
+    expect(page.locator(".lanes")).to_contain_text("Shell started by the web server")
+    page.goto("/triage/verdicts?mutes=true")
+    page.get_by_role("button", name="Unmute").click()
+    expect(page.locator(".history")).to_contain_text("undone by")
+
+
+def test_a_click_on_the_dashboard_filters_the_rest(untouched, visit):
+    page = visit(untouched.store, "/dashboard")
+    page.locator(".cluster h3 a", has_text="Many requests").click()
+    expect(page.locator(".cluster")).to_have_count(1)
+    expect(page.locator(".thirds .bars .name")).to_have_text(["web-01"])
+    assert page.locator(".scatter circle.dim").count() >= 2
+
+
+def test_pages_explain_an_empty_collection_and_a_wrong_query(store, client_for):
+    client = client_for(store)
+    for path in "/triage", "/dashboard":
+        assert "No alerts yet" in client.get(path).text
+        assert client.get(path, params={"q": "(host:a"}).status_code == 400
+    assert client.get("/triage/n-unknown").status_code == 404
