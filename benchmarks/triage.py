@@ -6,16 +6,15 @@ The alerts go through `add` without their labels, and the queue is read as `tria
 """
 
 import argparse
-import secrets
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
+from benchmarks.harness import scratch_store
 from benchmarks.triage_data import (
     BENIGN,
     MIN_CLUSTER_SIZE,
@@ -26,14 +25,13 @@ from benchmarks.triage_data import (
     scenario,
 )
 from core.records.cells import profile_of, template
-from core.settings import load_settings
 from indexer.add import add
 from indexer.alerts.embeddings import BATCH, embed
 from indexer.alerts.model import AlertModel, cluster_ids
 from indexer.alerts.priority import base_priority
 from indexer.readers.source import ReadOptions, Source, sources_at
 from search.triage.queue import queue
-from store.client import Store, open_store
+from store.client import Store
 from store.triage import read_profiles
 
 TUNED_ON = ("russellmitchell", "santos", "fox", "shaw", "wheeler")
@@ -41,15 +39,6 @@ HELD_OUT = ("harrison",)
 GAP = 600
 DAY = 86_400
 Reading = list[list[str]]  # for each of the first 10 incidents, the true steps of its first 5 bursts
-
-
-@contextmanager
-def empty_store() -> Iterator[Store]:
-    store = open_store(load_settings(index_prefix=f"benchmark-{secrets.token_hex(4)}"))
-    try:
-        yield store
-    finally:
-        store.indices.delete_all()
 
 
 def true_bursts(alerts: pd.DataFrame) -> pd.DataFrame:
@@ -100,7 +89,7 @@ def queue_quality(data: Path, names: list[str], replay: bool) -> None:
     for name in names:
         alerts = scenario(data, name)
         bursts = true_bursts(alerts)
-        with empty_store() as store:
+        with scratch_store() as store:
             days = alerts["time"] // DAY
             for part, batch in alerts.groupby(days if replay else days * 0):
                 content = batch.drop(columns="step").to_csv(index=False).encode()
@@ -130,7 +119,7 @@ def queue_quality(data: Path, names: list[str], replay: bool) -> None:
 
 def sweeps(data: Path) -> None:
     for path in sorted((data / "alerts/suricata").glob("cptc*")):
-        with empty_store() as store:
+        with scratch_store() as store:
             add(store, sources_at(path, ReadOptions()))
             found = queue(store, size=1000)
         bursts = sum(incident.burst_count for incident in found.incidents)

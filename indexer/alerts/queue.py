@@ -1,6 +1,7 @@
 """From stored alerts to the ranked queue."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
@@ -47,9 +48,13 @@ def build_queue(store: Store, refit: bool) -> Queue:
         # A verdict is applied when it is given. This covers a process that died between the two.
         if unseen := [verdict for verdict in verdicts if verdict.changed > saved.verdicts_seen]:
             restate(store, unseen)
-        cells = tally_cells(store, cell_table() if refit else saved.cells)
-        checkpoint = replace(saved, cells=cells, verdicts_seen=max((v.changed for v in verdicts), default=0))
-        profiles, model, checkpoint = score_profiles(store, checkpoint, refit)
+        with ThreadPoolExecutor(1) as pool:  # OpenSearch counts while the model is fitted
+            tally = pool.submit(tally_cells, store, cell_table() if refit else saved.cells)
+            profiles, model, checkpoint = score_profiles(store, saved, refit)
+        cells = tally.result()
+        checkpoint = replace(
+            checkpoint, cells=cells, verdicts_seen=max((v.changed for v in verdicts), default=0)
+        )
 
         evidence, stored = list(find_evidence(store)), read_published(store)
         cells = cells.assign(
@@ -77,7 +82,7 @@ def rank_cells(cells: pd.DataFrame, profiles: pd.DataFrame, anchors: Iterable[st
     """The bursts, ranked and grouped by incident. `anchors` are the cells that named incidents until now."""
     series = cells["series"].cat
     profile = profiles.index.get_indexer([name[:PROFILE_LENGTH] for name in series.categories])
-    cells = cells[profile[series.codes] >= 0]  # some may just have expired
+    cells = cells[profile[series.codes] >= 0]  # alerts may have come or gone between the counts
     if cells.empty:
         return cells
     bursts = fold_bursts(cells)

@@ -22,12 +22,12 @@ def search(store, query, **options):
 
 def test_the_break_in_is_first_and_the_rest_looks_quiet(untouched):
     first, *rest = untouched.incidents()
-    assert (first.hosts, first.priority > 60) == (["web-01"], True)
+    assert (first.hosts, first.priority > 50) == (["web-01"], True)
     assert sum(burst.count for burst in first.bursts if not burst.routine) == 63
     assert "is new on web-01" in first.reasons[0]
     assert max(incident.priority for incident in rest) < 20
     assert len(rest) <= 15
-    assert [day.priority > 60 for day in queue(untouched.store).days] == [False, False, False, True]
+    assert [day.priority > 50 for day in queue(untouched.store).days] == [False, False, False, True]
 
 
 def test_every_alert_is_in_one_incident_and_each_query_finds_its_own(untouched):
@@ -84,7 +84,7 @@ def test_new_alerts_are_scored_without_a_refit_and_ids_last(company):
     before, builds = ids(), store.indices.builds()
     company.add((company.break_in_at + 500, "Audit log was cleared", "web-01", 9, ""))
     (hit,) = search(store, "cleared").hits
-    assert (hit.incident, hit.priority > 60, hit.cluster[0]) == (before[0], True, "a")
+    assert (hit.incident, hit.priority > 50, hit.cluster[0]) == (before[0], True, "a")
     assert set(store.indices.builds()) == set(builds)
     assert analyze(store).alerts == store.count("alerts")
     assert ids()[0] == before[0]

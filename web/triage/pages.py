@@ -5,7 +5,9 @@ from fastapi import Form, Query, Request, Response
 from core.errors import QueryError
 from core.records.triage import STATUSES, Status
 from search.find import find
+from search.iocs.leads import leads_of_query
 from search.results import SearchRequest
+from search.searchable import searchable
 from search.triage.dashboard import dashboard
 from search.triage.queue import (
     NEEDS_ATTENTION,
@@ -73,6 +75,7 @@ def incident_page(request: Request, store: StoreDep, id: str, offset: Offset = 0
         size=BURSTS,
         lanes=charts.lanes(incident),
         alerts=find(store, SearchRequest(incident.query, "alerts", size=10)),
+        leads=leads_of_query(store, searchable(store, "alerts").query(incident.query)),
         around=around(store, incident),
     )
 
