@@ -25,7 +25,7 @@ def embed(texts: Sequence[str], folder: Path | None) -> NDArray[np.float32]:
     by_length = np.argsort([len(text) for text in texts])  # so that a batch needs little padding
     for start in range(0, len(texts), BATCH):
         rows = by_length[start : start + BATCH]
-        vectors[rows] = _embed_batch([texts[row][:MAX_CHARACTERS] for row in rows], *_encoder(folder))
+        vectors[rows] = _embed_batch([texts[row][:MAX_CHARACTERS] for row in rows], *encoder(folder))
     return vectors
 
 
@@ -39,7 +39,7 @@ def _embed_batch(texts: list[str], tokenizer: Any, session: Any) -> NDArray[np.f
 
 
 @cache
-def _encoder(folder: Path | None) -> tuple[Any, Any]:
+def encoder(folder: Path | None) -> tuple[Any, Any]:
     from onnxruntime import InferenceSession, SessionOptions
     from tokenizers import Tokenizer
 

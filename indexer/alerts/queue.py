@@ -8,7 +8,7 @@ from operator import attrgetter
 import pandas as pd
 
 from core.records.cells import FLOW_PREFIX, PROFILE_LENGTH, cell_of
-from core.records.triage import INCIDENT_PREFIX, Verdict
+from core.records.triage import INCIDENT_PREFIX, OUTLIERS, Verdict
 from indexer.alerts.bursts import by_cell, fold_bursts
 from indexer.alerts.history import with_history
 from indexer.alerts.incidents import fold_incidents
@@ -90,6 +90,8 @@ def rank_cells(cells: pd.DataFrame, profiles: pd.DataFrame, anchors: Iterable[st
     kinds = kinds.assign(
         base_priority=profiles["priority"], is_flow=profiles.index.str.startswith(FLOW_PREFIX)
     )
+    alone = profiles["cluster"].isin([OUTLIERS, ""])
+    kinds["family"] = pd.factorize(profiles["cluster"].mask(alone, profiles["id"]))[0]
     bursts = bursts.join(kinds.iloc[profile[bursts["series"].cat.codes]].reset_index(drop=True))
     bursts["was_anchor"] = by_cell(bursts, dict.fromkeys(anchors, 1)) > 0
     return fold_incidents(rank_bursts(with_history(bursts)))

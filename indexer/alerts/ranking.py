@@ -23,6 +23,7 @@ AFTERMATH = 1.2  # something new on an asset that had much that was new in the d
 COMPANY_WINDOW = 15 * MINUTE
 UNREST_WINDOW = 60 * MINUTE
 UNREST_HALFWAY = 8  # this many wholly new bursts beyond the usual are half of the signal
+FAMILY_SIZE = 3
 WARM_UP_HOURS = 6
 SWEEP_GAP = HOUR
 SWEEP_ASSETS = 5
@@ -82,6 +83,9 @@ def _with_oddness(bursts: pd.DataFrame) -> pd.DataFrame:
 def _with_context(bursts: pd.DataFrame) -> pd.DataFrame:
     asset, first, stands_out = bursts["asset"], bursts["first"], ~bursts["routine"]
     news = bursts["unusual"] ** 3 * stands_out  # cubed, so that many mild bursts don't pass for a new one
+    # Hundreds of rules from one cluster, as from a compliance scan, are one piece of news.
+    family = bursts["family"] * 2**32 + asset.cat.codes
+    news /= (sum_nearby(family, first, stands_out, COMPANY_WINDOW, COMPANY_WINDOW) / FAMILY_SIZE).clip(1)
     here = sum_nearby(asset, first, news, COMPANY_WINDOW, COMPANY_WINDOW)
     company = (here - news).clip(0)
     anywhere = sum_nearby(pd.Series(0, bursts.index), first, news, UNREST_WINDOW, UNREST_WINDOW)

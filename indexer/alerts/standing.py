@@ -31,6 +31,8 @@ class Judgement:
                     self._mutes[series].append(verdict)
 
     def state(self, bursts: Sequence[Burst]) -> State:
+        if not (self._spans or self._mutes):
+            return State()
         judged = [(burst, *self._last_word(burst)) for burst in bursts]
         verdicts = sorted((verdict for _, verdict, _ in judged if verdict), key=lambda verdict: verdict.at)
         if any(verdict.action == "escalated" for verdict in verdicts):

@@ -4,9 +4,9 @@ What is new is found by comparing hourly counts with the last tally. So nothing 
 the writer, and an interrupted `add`, two writers at once and deletions all come right by themselves.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -76,16 +76,20 @@ def _count(store: Store, query: Json) -> pd.DataFrame:
 def _merge_peers(buckets: Iterator[Json]) -> Iterator[tuple[object, ...]]:
     """One row for each cell, with its busiest peer."""
     for cell, group in groupby(buckets, lambda bucket: bucket["key"]["cell"]):
-        peers = list(group)
-        key = max(peers, key=itemgetter("doc_count"))["key"]
+        count, first, last, most = 0, math.inf, -math.inf, 0
+        for bucket in group:
+            count += bucket["doc_count"]
+            first, last = min(first, bucket["first"]["value"]), max(last, bucket["last"]["value"])
+            if bucket["doc_count"] > most:
+                most, key = bucket["doc_count"], bucket["key"]
         yield (
             cell[:SERIES_LENGTH],
             key["asset"] or "",
             key["peer"] or "",
             not key["outbound"],
-            sum(peer["doc_count"] for peer in peers),
-            min(peer["first"]["value"] for peer in peers),
-            max(peer["last"]["value"] for peer in peers),
+            count,
+            first,
+            last,
         )
 
 

@@ -18,7 +18,7 @@ FACETS: dict[str, Facet] = {
     "hosts": TermsFacet("asset", "asset"),
 }
 MAP_POINTS = 1_000
-CARDS = 60
+CARDS = 30
 
 
 @dataclass
