@@ -18,6 +18,8 @@ class Feed:
     public: bool | None = None  # whether what it brings is from the open web; told from the address if unset
     title: str | None = None  # what the feed calls itself
     format: str | None = None  # of the file that it last served
+    source: str | None = None  # that its records name, if they agree
+    brings: Kind | None = None  # the kind of those records
     pulled: datetime | None = None
     succeeded: datetime | None = None
     error: str | None = None

@@ -46,7 +46,7 @@ def new_entries(pull: Pull, source: Source) -> Iterator[Item]:
     changed = set()
     for name, entry in entries.items():
         if progress[name].version != (version := digest(entry.title, entry.text, entry.published or "")):
-            is_summary = len(entry.text) < WHOLE_CHARACTERS and _on_site(entry.url, found.site, pull.feed.url)
+            is_summary = _is_summary(pull, entry, found.site)
             progress[name] = Progress(
                 version, ATTEMPTS * is_summary, progress[name].has_article and is_summary
             )
@@ -98,6 +98,12 @@ def _article(pull: Pull, url: str) -> Report:
     page = Source.from_bytes("article", pull.follow(url).checked().content)
     reader = max(html.READER, pdf.READER, key=lambda reader: reader.match(page))
     return next(item for item in reader.read(page) if isinstance(item, Report))
+
+
+def _is_summary(pull: Pull, entry: Report, site: str | None) -> bool:
+    """Whether a fuller text is worth asking for."""
+    is_short = len(entry.text) < WHOLE_CHARACTERS
+    return is_short and pull.settings.feed_articles > 0 and _on_site(entry.url, site, pull.feed.url)
 
 
 def _on_site(url: str | None, *sites: str | None) -> bool:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 from core.errors import Conflict, ThreatsiftError, Unavailable
+from core.records.base import Kind
 from core.records.feeds import Feed
 from core.records.indicators import Claim
 from core.records.reports import Report
@@ -68,10 +69,11 @@ def _pull(store: Store, feed: Feed, progress: Progress) -> AddResult:
     pull = Pull(feed, store.settings, dict(before))
     source = pull.source(b"")
     failures: list[str] = []
+    brought: set[tuple[Kind, str | None]] = set()
     job = AddJob(store, progress=progress)
     try:
         with job:
-            job.add_items(source, _items(pull, failures))
+            job.add_items(source, _items(pull, failures, brought))
     except Unavailable:
         raise
     except Exception as error:  # one feed's content must not end the schedule, or be retried without pause
@@ -87,6 +89,8 @@ def _pull(store: Store, feed: Feed, progress: Progress) -> AddResult:
     feed.pulled = datetime.now(UTC).replace(microsecond=0)
     feed.succeeded, feed.failures = (feed.succeeded, feed.failures + 1) if feed.error else (feed.pulled, 0)
     feed.title, feed.records = pull.title or feed.title, feed.records + result.added
+    if brought:
+        feed.brings, feed.source = brought.pop() if len(brought) == 1 else (None, None)
     if not feed.error:
         feed.format = pull.format or feed.format
     result.notes += (f"{status(store, feed).name}: {note}" for note in pull.notes)
@@ -94,14 +98,15 @@ def _pull(store: Store, feed: Feed, progress: Progress) -> AddResult:
     return result
 
 
-def _items(pull: Pull, failures: list[str]) -> Iterator[Item]:
+def _items(pull: Pull, failures: list[str], brought: set[tuple[Kind, str | None]]) -> Iterator[Item]:
     """Ends quietly at a failure, so that what came before it is stored."""
     try:
         for item in feed_types()[pull.feed.type].pull(pull):
             if isinstance(item, Report):
-                item.source = item.source or urlsplit(pull.feed.url).hostname
+                item.source = pull.feed.name or item.source or urlsplit(pull.feed.url).hostname
             if isinstance(item, Report | Claim):
                 _mark(pull, item)
+                brought.add(("reports" if isinstance(item, Report) else "iocs", item.source))
             yield item
     except ThreatsiftError as error:
         failures.append(error.message)

@@ -24,7 +24,7 @@ SHORTEST_MINUTES = 5  # the most often that public feeds allow
 LONGEST_MINUTES = 366 * 24 * 60
 LONGEST_BACK_OFF = timedelta(days=1)
 
-_SET_BY_PULLS = ("title", "format", "pulled", "succeeded", "error", "failures", "records")
+_SET_BY_PULLS = ("title", "format", "source", "brings", "pulled", "succeeded", "error", "failures", "records")
 _HEADER = re.compile(r"([\w-]+):\s*([ -~]+)", re.ASCII)
 
 
@@ -53,6 +53,8 @@ class FeedStatus:
     due: datetime | None  # None before the first pull
     error: str | None
     records: int
+    source: str | None  # that its records name, if they agree
+    kind: Kind | None  # of those records
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,8 @@ def status(store: Store, feed: Feed) -> FeedStatus:
         due=due,
         error=feed.error,
         records=feed.records,
+        source=feed.source,
+        kind=feed.brings,
     )
 
 
@@ -163,7 +167,7 @@ def _packed(state: dict[str, str]) -> str:
 
 
 def _name(feed: Feed) -> str:
-    return feed.name or feed.title or shown(feed.url).partition("://")[2] or feed.url
+    return feed.name or feed.title or feed.source or shown(feed.url).partition("://")[2] or feed.url
 
 
 def _type(url: str, stated: str | None) -> str:

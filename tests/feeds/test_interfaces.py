@@ -36,6 +36,9 @@ def test_following_and_removing_a_feed_on_the_page(store, site, visit):
     page.goto("/feeds")
     assert page.locator(".hits h2").inner_text() == "<b>Quill</b>"
     assert "1 record added" in page.content() and "hunter2" not in page.content()
+    page.get_by_role("link", name="Quill").click()
+    assert "91.214.63[.]19" in page.inner_text("main")
+    page.go_back()
     page.get_by_text("Remove", exact=True).click()
     page.get_by_role("button", name="expire its entries").click()
     page.get_by_text("No feeds yet").wait_for()

@@ -130,6 +130,12 @@ def test_a_narrow_table_keeps_its_columns_and_a_commented_heading_makes_no_table
     assert values(read("a.txt", "# Domain\n0.0.0.0 tarnwick.net\n", kind="iocs")) == ["tarnwick.net"]
 
 
+def test_a_row_that_is_not_hostile_accuses_nothing(read):
+    rows = "".join(f"ipv4,91.214.63.18,{status}\n" for status in ("listed", "Filtered", "revoked"))
+    found = read("a.csv", f"type,value,status\n{rows}")
+    assert [(claim.to_ids, claim.revoked) for claim in found] == [(None, False), (False, False), (None, True)]
+
+
 def test_a_column_for_each_type_and_json_records(read):
     hashes = f"md5,sha256,malware\n{MD5},{SHA256},Reed\n,{SHA256},Reed\n"
     assert values(read("a.csv", hashes)) == [MD5, SHA256, SHA256]

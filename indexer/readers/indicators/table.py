@@ -49,6 +49,7 @@ COLUMNS = {
     "compromised": ("compromised", "iscompromised"),
     "to_ids": ("toids",),
     "revoked": ("revoked",),
+    "status": ("status", "verdict"),
     "tlp": ("tlp", "marking"),
     "reference": ("reference", "references", "link"),
 }
@@ -57,6 +58,7 @@ _KNOWN = {key for keys in COLUMNS.values() for key in keys} | FAMILIES.keys() | 
 _OTHER_TYPE = re.compile(
     r"^file$|filename|path|mutex|reg|imphash|pehash|ssdeep|ja3|jarm|x509|cert|yara|agent|subject|process"
 )
+_NOT_HOSTILE = ("filtered", "mentioned", "benign", "clean", "false positive", "allowed")
 _CONFIDENCES = {"low": 15, "medium": 50, "moderate": 50, "high": 85}  # the scale of STIX 2.1, appendix A
 
 
@@ -118,6 +120,7 @@ def _convert(entry: Entry) -> Iterator[Claim | Skipped]:
 
 
 def _fields(entry: Entry, columns: dict[str, tuple[str, ...]]) -> dict[str, Any]:
+    status = entry.text(*columns["status"]).lower()
     return {
         "first_seen": entry.time(*columns["first_seen"]),
         "last_seen": entry.time(*columns["last_seen"]),
@@ -127,8 +130,8 @@ def _fields(entry: Entry, columns: dict[str, tuple[str, ...]]) -> dict[str, Any]
         "port": entry.whole(*columns["port"], most=65535),
         "confidence": _confidence(entry, columns["confidence"]),
         "compromised": bool(entry.flag(*columns["compromised"])),
-        "to_ids": entry.flag(*columns["to_ids"]),
-        "revoked": bool(entry.flag(*columns["revoked"])),
+        "to_ids": False if status in _NOT_HOSTILE else entry.flag(*columns["to_ids"]),
+        "revoked": status == "revoked" or bool(entry.flag(*columns["revoked"])),
         "tlp": _tlp(entry.text(*columns["tlp"]))
         or tlp_in(entry.text(*columns["labels"]))
         or entry.source.cached(_banner_tlp),
