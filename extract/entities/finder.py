@@ -1,5 +1,6 @@
 """The entity labels of a text, best first."""
 
+import re
 from collections.abc import Sequence
 
 from core.records.reports import Entity, Label
@@ -12,6 +13,8 @@ from extract.entities.senses import resolve
 from extract.entities.terms import build_terms
 from extract.entities.victims import country_role
 from extract.entities.weights import is_subject, weigh
+
+_VERSION = re.compile(r"(?<=[a-z]{4})v?\d$")  # Shamoon2
 
 
 class EntityFinder:
@@ -44,7 +47,11 @@ def _once_each(found: dict[Known, list[Span]]) -> dict[Known, list[Span]]:
     joined: dict[Known, list[Span]] = {}
     for known in sorted(found, key=lambda known: (-known.standing, -len(known.name))):
         key = name_key(known.name)
-        owner = by_name.get(key) or (known.standing <= Standing.LISTED and by_part.get(key)) or known
+        owner = (
+            by_name.get(key)
+            or (known.standing <= Standing.LISTED and by_part.get(_VERSION.sub("", key)))
+            or known
+        )
         joined.setdefault(owner, []).extend(found[known])
         by_name[key] = owner
         if owner is known and known.type in THREAT_TYPES:

@@ -85,7 +85,7 @@ class Merger:
         for name, standing in list(known.names.items()):
             key = name_key(name)
             if key in known.titles:
-                if name_key(short := stem(name)) not in self._by_alias:
+                if name_key(short := stem(name)) not in self._by_alias and not short.endswith("'s"):
                     known.names.setdefault(short, standing)
             elif key in owners and owners[key].standing >= min(standing, Standing.CURATED):
                 del known.names[name]

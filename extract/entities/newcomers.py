@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator
 from extract.entities.context import KIND_NOUNS, SAMPLE, Kind, Passage, Span
 from extract.entities.known import Known, Standing
 from extract.entities.names import name_key
-from extract.entities.words import PLAIN_RANK, generic_keys, word_ranks
+from extract.entities.words import generic_keys, is_plain, word_ranks
 
 _CVE = re.compile(r"cve ?((?:19|20)\d\d) (\d{4,7}) ")
 _NUMBERED_GROUP = re.compile(
@@ -39,7 +39,11 @@ def new_names(passage: Passage, cues: list[Span], taken: Container[int]) -> dict
     found: dict[Known, list[Span]] = {}
     seen: set[Span] = set()
     for name, _ in candidates.most_common(_MAX_CANDIDATES):
-        if len(name) < 4 or _is_plain(name) or any(name_key(word) in generic_keys() for word in name.split()):
+        if (
+            len(name) < 4
+            or _is_no_name(name)
+            or any(name_key(word) in generic_keys() for word in name.split())
+        ):
             continue
         name, spans = _whole_name(passage, name)
         spans = [span for span in spans if span[0] not in taken and span not in seen]
@@ -49,8 +53,9 @@ def new_names(passage: Passage, cues: list[Span], taken: Container[int]) -> dict
     return found
 
 
-def _is_plain(name: str) -> bool:
-    return word_ranks().get(name.lower(), PLAIN_RANK) < PLAIN_RANK
+def _is_no_name(name: str) -> bool:
+    """An everyday word, or two sentences run together by a careless scraper."""
+    return is_plain(name) or name.endswith(("This", "The"))
 
 
 def _candidates(passage: Passage, cues: list[Span]) -> Iterator[re.Match[str]]:

@@ -64,7 +64,7 @@ def _meaning(
     if len(senses) < 2:
         return senses[0].known if senses else None
     kinds = passage.kinds(spans)
-    scores = [_score(sense, kinds, certain) for sense in senses]
+    scores = [_score(sense, kinds, len(spans), certain) for sense in senses]
     best = [sense for sense, score in zip(senses, scores, strict=True) if score == max(scores)]
     if len(best) == 1:
         return best[0].known
@@ -100,20 +100,19 @@ def _is_meant(
         return well_known or rank >= PLAIN_RANK
     if sense.standing is Standing.CUSTOM:
         return alone > 0
+    if sense.standing is Standing.LISTED or rank < PLAIN_RANK:
+        return False
     if rank < EVERYDAY_RANK:
-        return alone > 3 and rank >= PLAIN_RANK and sense.standing > Standing.LISTED
+        return alone > 3
     return alone > (0 if well_known else 2)
 
 
-def _score(sense: Sense, kinds: Counter[Kind], certain: set[Known]) -> float:
+def _score(sense: Sense, kinds: Counter[Kind], mentions: int, certain: set[Known]) -> float:
     """How well one meaning of a shared name fits: by the nouns beside it, its other names and its source."""
     # "Turla backdoor" may mean the group's backdoor, but "Turla group" never means software.
     votes = {"actor": 2 * kinds["actor"], "malware": kinds["malware"]}
-    agreement = votes[_kind(sense)] / (sum(votes.values()) + 1)
+    agreement = votes[_kind(sense)] / (sum(votes.values()) + 1 + (mentions - kinds.total()) / 4)
+    is_own = sense.own and sense.standing > Standing.LISTED
     return (
-        5 * agreement
-        + 2 * (sense.known in certain)
-        + 3 * sense.own
-        + sense.standing
-        + 0.5 * (_kind(sense) == "actor")
+        5 * agreement + 2 * (sense.known in certain) + 3 * is_own + sense.standing + (_kind(sense) == "actor")
     )

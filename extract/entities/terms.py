@@ -138,6 +138,8 @@ def _proof(name: str, spelling: str, standing: Standing) -> Proof:
     if spelling in ranks or len(spelling) < (4 if standing is Standing.ATTACK else 5):
         return Proof.CONTEXT
     parts = _parts(name)
+    if standing is Standing.LISTED and " " in spelling and parts[0] in ranks:  # ransomware named after people
+        return Proof.CONTEXT
     if not all(part in ranks or (part.isdigit() and parts[0] != "apt") for part in parts):
         return Proof.CAPITAL if standing is Standing.LISTED else Proof.NONE
     if standing is Standing.LISTED or (

@@ -39,6 +39,14 @@ def generic_keys() -> frozenset[str]:
     return frozenset(name_key(name) for group in vocabulary()["generic"].values() for name in group.split())
 
 
+def words_in(group: str) -> frozenset[str]:
+    return frozenset(vocabulary()["generic"][group].split())
+
+
+def is_plain(word: str) -> bool:
+    return word_ranks().get(word.lower(), PLAIN_RANK) < PLAIN_RANK
+
+
 def is_ordinary(name: str) -> bool:
     """Whether someone who types this may well mean no threat at all: "play", "panda", "net"."""
     key = name_key(name)

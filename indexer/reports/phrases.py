@@ -1,29 +1,95 @@
-"""Phrase labels: the terms that set this report apart from the rest."""
+"""Phrase labels: the terms that set this report apart from the rest, and that no entity label says."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from core.records.reports import Label
+from extract.entities.catalog import catalog
+from extract.entities.known import Standing
 from extract.entities.names import name_key
-from indexer.reports.vocabulary import Bag, Vocabulary
+from extract.entities.words import is_ordinary, is_plain, vocabulary, words_in
+from indexer.reports.vocabulary import Bag, Ints, Vocabulary
 
 PHRASES = 15
+CANDIDATES = 60
 TITLE_BOOST = 1.5
-PAIR_BOOST = 1.3
+PAIR_BOOST = 1.2
+SAID_ONCE = 0.3  # bylines and footers are rare across publishers, but a report says them only once
+PLAIN_WORD = 0.6  # "city" or "million" may be rare in threat reports, and still lead nowhere
 HEAVIEST = 0.3
 
 
-def phrase_labels(vocabulary: Vocabulary, bag: Bag, entities: Sequence[Label], text: str) -> list[Label]:
-    scores = np.log1p(bag.counts) * vocabulary.idf[bag.terms] * np.where(bag.counts > 1, 1, 0.3)
-    scores[np.isin(bag.terms, bag.title_terms)] *= TITLE_BOOST
-    scores[bag.terms >= len(vocabulary.terms) - len(vocabulary.pairs)] *= PAIR_BOOST
+def phrase_labels(terms: Vocabulary, bag: Bag, entities: Sequence[Label], text: str) -> list[Label]:
+    """No two of them share a word."""
     names = [name for e in entities for name in (e.name, text[slice(*e.span)] if e.span else "")]
-    taken = {name_key(part) for name in names for part in (name, *name.split())}
+    used = {name_key(name).removesuffix("s") for name in names}
+    name_words = {name_key(word).removesuffix("s") for name in names for word in name.split()}
+    candidates = _candidates(terms, bag)
     labels: list[Label] = []
-    for index in np.argsort(-scores, kind="stable")[: 3 * PHRASES].tolist():
-        term = vocabulary.terms[bag.terms[index]]
-        if name_key(term) not in taken and len(labels) < PHRASES:
-            weight = round(HEAVIEST * float(scores[index] / scores.max()), 3)
-            labels.append(Label(term, "phrase", weight, mentions=int(bag.counts[index])))
+    for score, term, count in candidates:
+        words = [word.removesuffix("s") for word in term.split()]
+        if used.isdisjoint(words) and not name_words.issuperset(words) and _is_phrase(term):
+            used.update(words)
+            weight = round(HEAVIEST * score / candidates[0][0], 3)
+            labels.append(Label(spelled(term), "phrase", weight, mentions=count))
+            if len(labels) == PHRASES:
+                break
     return labels
+
+
+def _candidates(terms: Vocabulary, bag: Bag) -> list[tuple[float, str, int]]:
+    """Score, term and count, best first. A word also counts inside a pair: IoT in "IoT device"."""
+    first_pair = len(terms.terms) - len(terms.pairs)
+    is_pair = bag.terms >= first_pair
+    pairs = terms.pairs[bag.terms[is_pair] - first_pair]
+    ids, places = np.unique(np.concatenate([bag.terms, pairs >> 32, pairs & 0xFFFFFFFF]), return_inverse=True)
+
+    def with_pairs(values: Ints) -> Ints:
+        return np.bincount(
+            places, np.concatenate([values, values[is_pair], values[is_pair]]), len(ids)
+        ).astype(np.int64)
+
+    counts = with_pairs(bag.counts)
+    reports = terms.report_counts[ids] + with_pairs(terms.report_counts[bag.terms] * is_pair) * (
+        ids < first_pair
+    )
+    scores = np.log1p(counts) * np.log((terms.reports + 1) / (np.minimum(reports, terms.reports) + 0.5))
+    scores[counts == 1] *= SAID_ONCE
+    scores[np.isin(ids, bag.title_terms, kind="sort")] *= TITLE_BOOST
+    scores[ids >= first_pair] *= PAIR_BOOST
+    best = np.argsort(-scores, kind="stable")[:CANDIDATES]
+    found = zip(scores[best].tolist(), ids[best].tolist(), counts[best].tolist(), strict=True)
+    candidates = [
+        (score * (PLAIN_WORD if is_plain(terms.terms[id]) else 1), terms.terms[id], count)
+        for score, id, count in found
+    ]
+    return sorted(candidates, key=lambda candidate: -candidate[0])
+
+
+def spelled(term: str) -> str:
+    """A lower-case term with its acronyms as they are usually written."""
+    return " ".join(_acronyms().get(word, word) for word in term.split())
+
+
+def _is_phrase(term: str) -> bool:
+    names, bystanders = _reserved()
+    return names.isdisjoint((name_key(term), f"{name_key(term)}s")) and bystanders.isdisjoint(term.split())
+
+
+@cache
+def _reserved() -> tuple[frozenset[str], frozenset[str]]:
+    """Entities' names, which `label:` would take for the entity; and vendors and peoples."""
+    names = frozenset(
+        name_key(name)
+        for known in catalog()
+        for name, standing in known.names.items()
+        if standing > Standing.LISTED or not is_ordinary(name)
+    )
+    return names | words_in("vendors"), words_in("vendors") | words_in("peoples") | {"cve", "aka"}
+
+
+@cache
+def _acronyms() -> dict[str, str]:
+    return {acronym.lower(): acronym for acronym in vocabulary()["acronyms"].split()}

@@ -1,57 +1,130 @@
-"""Follow-up labels: those that are distinctive for the results at hand."""
+"""Follow-up labels: those that are distinctive for the results at hand.
 
-from collections.abc import Collection
+The first round trip lists the labels that are frequent in a sample of the results. The second counts
+just those, in all results and in the whole collection, which costs far less than judging every label.
+"""
+
+import math
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from extract.entities.names import name_key
 from search.query.writing import clause, narrow
+from search.reports.variety import varied
 from search.results import Suggestion
 from store.connection import Json
 
-SUGGESTIONS = 20
 SAMPLE = 200
-_SIZES = {"entities": 24, "phrases": 8}
+HEAD = 20  # the best results, which are about the query where the rest may only mention it
+HEAD_SHARE = 0.3
+CANDIDATES = {"entities": 160, "phrases": 40}
+FEW_RESULTS = 20  # below this, one report is enough for a suggestion
+HOUSE_STYLE = 0.9  # share of a label's reports that come from one publisher
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Candidate:
     type: str
     label: str
+    key: str
+    share: float  # of the sampled results that have it, the best results counting more
+    subject_share: float  # of those, the share that are about it
 
 
-def candidate_aggregations() -> Json:
+def shuffled(query: Json) -> Json:
+    """For a query that ranks nothing, whose sample would otherwise be the reports that were added first."""
+    chance = {"seed": 1, "field": "id"}
+    return {"function_score": {"query": query, "random_score": chance, "boost_mode": "replace"}}
+
+
+def candidate_aggregations(ranked: bool = True) -> Json:
     """For the first round trip, which has the query and no hits."""
-    significant = {
-        field: {"significant_terms": {"field": field, "size": size, "min_doc_count": 1}}
-        for field, size in _SIZES.items()
-    }
-    return {"sample": {"sampler": {"shard_size": SAMPLE}, "aggs": significant}}
+
+    def sampled(reports: int, sizes: dict[str, int]) -> Json:
+        frequent = {field: {"terms": {"field": field, "size": size}} for field, size in sizes.items()}
+        return {"sampler": {"shard_size": reports}, "aggs": frequent}
+
+    sample = {"sample": sampled(SAMPLE, CANDIDATES | {"subjects": CANDIDATES["entities"]})}
+    return sample | ({"head": sampled(HEAD, dict.fromkeys(CANDIDATES, 100))} if ranked else {})
 
 
 def choose_candidates(reply: Json, asked: Collection[str]) -> list[Candidate]:
-    """Best first. `asked` has the name keys of what the query already says."""
-    sample = reply["aggregations"]["sample"]
-    found = [Candidate(*bucket["key"].split(":", 1)) for bucket in sample["entities"]["buckets"]]
-    found += [Candidate("phrase", bucket["key"]) for bucket in sample["phrases"]["buckets"]]
-    by_key = {name_key(candidate.label): candidate for candidate in reversed(found)}
-    return [c for c in found if by_key[name_key(c.label)] is c and name_key(c.label) not in asked]
+    """Each name once. `asked` has the name keys of what the query already says."""
+    by_key: dict[str, Candidate] = {}
+    for field in CANDIDATES:
+        for candidate in _candidates(reply["aggregations"], field):
+            by_key.setdefault(candidate.key, candidate)
+    return [candidate for key, candidate in by_key.items() if key not in asked]
+
+
+def _candidates(aggregations: Json, field: str) -> Iterator[Candidate]:
+    sample = aggregations["sample"]
+    head: Json = aggregations.get("head") or sample
+    in_head, subjects = _counts(head[field]), _counts(sample["subjects"])
+    for value, count in _counts(sample[field]).items():
+        if count > 1 or sample["doc_count"] < FEW_RESULTS:
+            kind, label = value.split(":", 1) if field == "entities" else ("phrase", value)
+            share = (1 - HEAD_SHARE) * count / sample["doc_count"]
+            share += HEAD_SHARE * in_head.get(value, 0) / head["doc_count"]
+            yield Candidate(kind, label, name_key(label), share, subjects.get(value, 0) / count)
 
 
 def count_aggregations(candidates: list[Candidate]) -> Json:
-    """For the second round trip: how many results each candidate's own query finds."""
-    keys = [name_key(candidate.label) for candidate in candidates]
-    return (
-        {"narrowed": {"terms": {"field": "label_keys", "include": keys, "size": len(keys)}}} if keys else {}
-    )
+    """For the second round trip. `percentage` is the one heuristic that drops no bucket."""
+    keys = [candidate.key for candidate in candidates]
+    counted = {
+        "field": "label_keys",
+        "include": keys,
+        "size": len(keys),
+        "min_doc_count": 1,
+        "percentage": {},
+    }
+    publisher = {"publisher": {"terms": {"field": "publisher", "size": 1}}}
+    return {"narrowed": {"significant_terms": counted, "aggs": publisher}} if keys else {}
 
 
 def suggestions(candidates: list[Candidate], reply: Json, query: str) -> list[Suggestion]:
-    buckets = reply["aggregations"].get("narrowed", {}).get("buckets", ())
-    counts = {bucket["key"]: bucket["doc_count"] for bucket in buckets}
-    found = []
-    for candidate in candidates:
-        if count := counts.get(name_key(candidate.label)):
-            alone = clause("label", candidate.label)
-            queries = narrow(query, alone), narrow(query, f"-{alone}"), alone
-            found.append(Suggestion(candidate.label, candidate.type, count, *queries))
-    return found[:SUGGESTIONS]
+    if not candidates:
+        return []
+    narrowed = reply["aggregations"]["narrowed"]
+    buckets = {bucket["key"]: bucket for bucket in narrowed["buckets"]}
+    publishers = _counts(reply["aggregations"]["source"])
+    main_publishers = {name for name, count in publishers.items() if 2 * count > narrowed["doc_count"]}
+    scores = {
+        candidate: _score(candidate, bucket, narrowed)
+        for candidate in candidates
+        if (bucket := buckets.get(candidate.key))
+        and (candidate.subject_share or not _is_house_style(bucket, main_publishers))
+    }
+    best = {c.label: c for c in sorted(scores, key=lambda c: (-scores[c], c.label)) if scores[c] > 0}
+    chosen = (best[label] for label in varied({label: c.type for label, c in best.items()}))
+    return [_suggestion(candidate, buckets[candidate.key]["doc_count"], query) for candidate in chosen]
+
+
+def _score(candidate: Candidate, bucket: Json, narrowed: Json) -> float:
+    """High for a label that is commoner here than elsewhere, rare, and often a report's subject."""
+    usual = bucket["bg_count"] / narrowed["bg_count"]
+    # Results that are the whole collection differ from it in nothing, and how a threat works is worth
+    # following even when many others work the same way: both are held to half the usual share.
+    leniency = 0.5 if candidate.type == "technique" else 0.5 * narrowed["doc_count"] / narrowed["bg_count"]
+    excess = candidate.share - usual * (1 - leniency)
+    return excess * math.sqrt(math.log(1 + 1 / usual)) * (1 + candidate.subject_share)
+
+
+def _is_house_style(bucket: Json, main_publishers: set[str]) -> bool:
+    """Whether one publisher among many says this over and over, as in its menus and footers."""
+    return any(
+        count > 3 and count >= HOUSE_STYLE * bucket["doc_count"] and publisher not in main_publishers
+        for publisher, count in _counts(bucket["publisher"]).items()
+    )
+
+
+def _suggestion(candidate: Candidate, count: int, query: str) -> Suggestion:
+    alone = clause("label", candidate.label)
+    return Suggestion(
+        candidate.label, candidate.type, count, narrow(query, alone), narrow(query, f"-{alone}"), alone
+    )
+
+
+def _counts(aggregation: Json) -> dict[str, int]:
+    return {bucket["key"]: bucket["doc_count"] for bucket in aggregation["buckets"]}
