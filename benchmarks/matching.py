@@ -4,20 +4,16 @@ python -m benchmarks.matching DATA_FOLDER [SCALE]    (at scale 1: a million of e
 """
 
 import random
-import secrets
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
 
 import orjson
 
-from core.settings import load_settings
+from benchmarks.harness import scratch_store
 from indexer.add import add
 from indexer.intel.matching import match_indicators
 from indexer.readers.source import ReadOptions, Source
-from store.client import Store, open_store
+from store.client import Store
 
 FULL = 1_000_000
 SINGLE_QUERIES = 2_000  # the baseline is timed on these, and scaled up
@@ -55,15 +51,6 @@ def alerts(first: int, count: int, distinct: int) -> Source:
     return Source.from_bytes(f"eve-{first}.json", b"\n".join(lines))
 
 
-@contextmanager
-def collection() -> Iterator[Store]:
-    store = open_store(replace(load_settings(), index_prefix=f"benchmark-{secrets.token_hex(4)}"))
-    try:
-        yield store
-    finally:
-        store.indices.delete_all()
-
-
 def timed_add(store: Store, source: Source, analyze: bool = True) -> float:
     start = time.perf_counter()
     result = add(store, [source], analyze)
@@ -73,9 +60,9 @@ def timed_add(store: Store, source: Source, analyze: bool = True) -> float:
 
 def main(size: int) -> None:
     batch, distinct = size // 5, size // 10
-    with collection() as warm:
+    with scratch_store() as warm:
         timed_add(warm, alerts(0, batch // 4, distinct))
-    with collection() as bare, collection() as stocked:
+    with scratch_store() as bare, scratch_store() as stocked:
         listed = "\n".join(map(indicator, range(size))).encode()
         taken = timed_add(stocked, Source.from_bytes("list.txt", listed, ReadOptions(kind="iocs")))
         print(f"adding {size:,} indicators: {taken:.1f} s")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from core.records.base import TLP_ORDER, Kind, Tlp
+from core.records.base import TLP_ORDER, Tlp
 from core.records.indicators import PRIVATE
 from search.query.fields import any_of
 from search.searchable import Searchable
@@ -18,14 +18,23 @@ def marking(record: Any) -> Tlp:
     return getattr(record, "tlp", None) or ("clear" if getattr(record, "public", False) else PRIVATE)
 
 
-def within(kind: Kind, ceiling: Tlp) -> Json:
+def within(ceiling: Tlp) -> Json:
     marked = {"terms": {"tlp": [level for level in TLP_ORDER if allows(ceiling, level)]}}
     unmarked: Json = {"must_not": {"exists": {"field": "tlp"}}}
     if not allows(ceiling, PRIVATE):
-        unmarked["filter"] = {"match_none": {}} if kind == "alerts" else {"term": {"public": True}}
+        unmarked["filter"] = {"term": {"public": True}}
     return any_of([marked, {"bool": unmarked}])
 
 
 def shareable_query(kind: Searchable, text: str, ceiling: Tlp | None) -> Json:
     query = kind.query(text)
-    return {"bool": {"filter": [query, within(kind.kind, ceiling)]}} if ceiling else query
+    if not ceiling:
+        return query
+    if reveals_alerts(kind) and not allows(ceiling, PRIVATE):
+        return {"match_none": {}}
+    return {"bool": {"filter": [query, within(ceiling)]}}
+
+
+def reveals_alerts(kind: Searchable) -> bool:
+    """Once it has read a query. That a public indicator was seen here is as private as the alert."""
+    return kind.kind == "alerts" or getattr(kind, "asked_about_alerts", False)

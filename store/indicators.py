@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
+from datetime import UTC, datetime
 from itertools import islice
 from operator import attrgetter
 from typing import TypeVar
@@ -32,6 +33,12 @@ def batches(items: Iterable[T], size: int = TERMS_PER_QUERY) -> Iterator[list[T]
     remaining = iter(items)
     while batch := list(islice(remaining, size)):
         yield batch
+
+
+def start_of(published: str) -> datetime:
+    """When a report's date, which may be only a year or a month, begins."""
+    time = datetime.fromisoformat(published + "0000-01-01"[len(published) :])
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def to_source(indicator: Indicator) -> Json:

@@ -43,7 +43,7 @@ class Deliveries:
 def new_feed_link(store: Store, id_or_name: str) -> FeedLink:
     """Feed readers send no token, so the link holds a key to this one feed. It replaces the link before."""
     id, saved = stored_search(store, id_or_name)
-    require_shareable(saved["kind"], saved["tlp"])
+    require_shareable(store, saved["kind"], saved["query"], saved["tlp"])
     key = secrets.token_urlsafe(32)
     store.update(INDEX, id, {"doc": {"feed_key": _hash(key)}})
     return FeedLink(f"/saved/{id}/atom?key={key}")

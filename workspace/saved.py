@@ -10,7 +10,7 @@ from core.records.indicators import PRIVATE
 from indexer.feeds.addresses import origin, shown
 from search.query.writing import narrow
 from search.searchable import searchable
-from search.sharing import allows
+from search.sharing import allows, reveals_alerts
 from store.client import Store
 from store.connection import Json
 
@@ -57,7 +57,7 @@ def save_search(
     searchable(store, kind).query(query)  # a mistake is shown now, not at the first delivery
     if webhook:
         origin(webhook)
-        require_shareable(kind, tlp)
+        require_shareable(store, kind, query, tlp)
     created = now_milliseconds()
     saved = {"name": name, "kind": kind, "query": query, "author": author, "tlp": tlp, "created": created}
     try:
@@ -67,9 +67,13 @@ def save_search(
     return get_search(store, name, author)
 
 
-def require_shareable(kind: Kind, tlp: Tlp) -> None:
-    if kind == "alerts" and not allows(tlp, PRIVATE):
-        raise BadRequest(f"Alerts are private, so none would be sent. Save it with the ceiling {PRIVATE}.")
+def require_shareable(store: Store, kind: Kind, query: str, tlp: Tlp) -> None:
+    search = searchable(store, kind)
+    search.query(query)
+    if reveals_alerts(search) and not allows(tlp, PRIVATE):
+        raise BadRequest(
+            f"What the alerts hold is private, so nothing would be sent. Save it with the ceiling {PRIVATE}."
+        )
 
 
 def list_searches(store: Store, reader: str) -> SavedSearches:

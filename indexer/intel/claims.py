@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 
 from core.records.indicators import Claim, Indicator, Override
 from core.records.reports import Report
@@ -14,7 +14,7 @@ from indexer.intel.matching import indicators_changed
 from indexer.readers.markings import strictest
 from store.client import Store
 from store.connection import Json
-from store.indicators import batches, distinct
+from store.indicators import batches, distinct, start_of
 
 ANALYSTS = "your analysts"
 
@@ -22,7 +22,7 @@ ANALYSTS = "your analysts"
 def report_claims(report: Report, id: str, labels: Iterable[str] = ()) -> tuple[list[str], list[Claim]]:
     """The keys of a report's indicators, and all its claims, filtered or not. `labels` are its subjects."""
     source = report.source or report.title[:100] or "a report"
-    published = _start_of(report.published) if report.published else None
+    published = start_of(report.published) if report.published else None
     claims = [_stated(claim, report, id, published) for claim in report.claims]
     stated = {values.key(claim.type, claim.value) for claim in claims}
     extraction, labels = extract(report.text, report.url), list(labels)
@@ -64,11 +64,6 @@ def _stated(claim: Claim, report: Report, id: str, published: datetime | None) -
         tlp=strictest((claim.tlp, report.tlp)),
         public=claim.public or report.public,
     )
-
-
-def _start_of(published: str) -> datetime:
-    time = datetime.fromisoformat(published + "0000-01-01"[len(published) :])
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def replace_claims(store: Store, claims: Mapping[str, list[Claim]], analyze: bool = True) -> list[str]:

@@ -14,6 +14,7 @@ from search.results import FacetValue
 from store.client import Store
 from store.connection import Json
 from store.indicators import from_source, read_as
+from store.posted import assessments
 from store.trust import Trust, is_stale
 
 SHOWN_REPORTS = 100
@@ -62,6 +63,7 @@ def indicator_details(store: Store, id: str) -> IndicatorDetails:
         raise NotFound(f"No indicator has the ID {id}.")
     indicator = read_as(IndicatorDetails, id, source)
     indicator.trust = Trust(store, [indicator]).today(indicator)
+    indicator.assessments = assessments(indicator, store.settings)
     indicator.stale = is_stale(indicator, store.settings)
     indicator.reports = mentions(store, [indicator], SHOWN_REPORTS)
     indicator.report_count = len(report_ids(indicator))

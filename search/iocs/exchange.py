@@ -12,7 +12,7 @@ from search.iocs import blocklist, misp, stix
 from search.iocs.kind import Search
 from search.query.writing import narrow
 from search.searchable import searchable
-from search.sharing import marking, shareable_query, within
+from search.sharing import marking, reveals_alerts, shareable_query, within
 from store.buckets import among
 from store.client import Store
 from store.connection import Json, to_json
@@ -39,8 +39,8 @@ class Selection:
             self._kind.origin_field = origin_field
         self._records = shareable_query(self._kind, text, ceiling)
         named = self._records if kind == "iocs" else self._named(kind, origin_field)
-        self.query: Json = {"bool": {"filter": [named, *([within("iocs", ceiling)] if ceiling else [])]}}
-        self._is_private = kind == "alerts"  # which values the alerts hold is itself private
+        self.query: Json = {"bool": {"filter": [named, *([within(ceiling)] if ceiling else [])]}}
+        self._is_private = reveals_alerts(self._kind)
 
     def _named(self, kind: Kind, origin_field: str) -> Json:
         if kind != "alerts":

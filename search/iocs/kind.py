@@ -52,6 +52,7 @@ class Search(Searchable):
         *("sources", "labels", "first_seen", "last_seen", "tlp"),
     )
     origin_field = "kept_by"  # `report:ID` leaves out what was filtered
+    asked_about_alerts = False
 
     def fields(self) -> Mapping[str, fields.FieldClause]:
         return {
@@ -122,6 +123,7 @@ class Search(Searchable):
         wanted = {"yes": True, "true": True, "no": False, "false": False}.get(term.value.lower())
         if wanted is None:
             raise fields.mistake(term, "yes or no")
+        self.asked_about_alerts = True
         seen = among("key", distinct(self.store, "matches", "indicator", {"match_all": {}}))
         return seen if wanted else {"bool": {"must_not": seen}}
 

@@ -13,6 +13,7 @@ from search.iocs.sightings import Searched, of_keys
 from search.query.writing import clause
 from store.client import Store
 from store.indicators import covering, load
+from store.posted import assessments
 
 MOST_VALUES = 100_000
 
@@ -68,7 +69,7 @@ def lookup(store: Store, written: Iterable[str]) -> Lookup:
             results.append(Known(None, value))
             continue
         key = values.key(*found)
-        known = _known(stored[key]) if key in stored else _unknown(store, found)
+        known = _known(store, stored[key]) if key in stored else _unknown(store, found)
         known.value, known.query = found[1], clause("ioc", found[1])
         known.sightings = counts.get(values.indicator_id(key), 0)
         known.covered_by = [Cover(one.id, one.type, one.value) for one in covers[key] if not one.filtered]
@@ -98,7 +99,7 @@ def parse_value(value: str) -> values.Indicator | None:
     return values.normalise(value) or with_port or values.normalise(value, "domain")
 
 
-def _known(indicator: Indicator) -> Known:
+def _known(store: Store, indicator: Indicator) -> Known:
     return Known(
         indicator.type,
         indicator.value,
@@ -108,7 +109,7 @@ def _known(indicator: Indicator) -> Known:
         filtered=indicator.filtered,
         sources=indicator.sources,
         labels=indicator.labels,
-        assessments=indicator.assessments,
+        assessments=assessments(indicator, store.settings),
         reports=len(report_ids(indicator)),
     )
 

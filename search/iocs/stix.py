@@ -9,6 +9,7 @@ from uuid import UUID
 from core.records.base import Tlp
 from core.records.indicators import Indicator
 from store.connection import Json
+from store.indicators import start_of
 
 # The four markings that the specification fixes. AMBER+STRICT is AMBER and a statement.
 _TLP = {
@@ -83,17 +84,14 @@ def indicator_object(indicator: Indicator, trust: float, now: datetime) -> Json:
 
 
 def report_object(report: Any, tlp: Tlp, refs: list[str], now: datetime) -> Json:
-    published = report.published and datetime.fromisoformat(
-        report.published + "0000-01-01T00:00Z"[len(report.published) :]
-    )
-    created = min(published or now, now)
+    published = start_of(report.published) if report.published else now
     return _without_blanks(
-        _common(f"report--{stable_uuid(report.id)}", created, now, tlp)
+        _common(f"report--{stable_uuid(report.id)}", min(published, now), now, tlp)
         | {
             "name": report.title or report.id,
             "description": report.text,
             "report_types": ["threat-report"],
-            "published": _time(published or now),
+            "published": _time(published),
             "labels": [label.name for label in report.labels if label.type not in ("topic", "phrase")][:30],
             "external_references": [_reference(report.source or "publisher", report.url)]
             if report.url

@@ -73,6 +73,7 @@ def test_tlp_travels_and_a_ceiling_holds(listed, format):
 def test_alerts_are_private(listed):
     assert json.loads(exported(listed, "", "jsonl", "alerts")[0])["tlp"] == "amber+strict"
     assert exported(listed, "", "jsonl", "alerts", "amber")[0] == ""
+    assert exported(listed, "seen:yes", "jsonl", tlp="green")[0] == ""
     assert exported(listed, "", "txt", "alerts")[0] == "# TLP:AMBER+STRICT\n91.214.63.1\n"
 
 

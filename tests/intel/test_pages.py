@@ -51,7 +51,9 @@ def test_from_the_queue_to_the_next_label(demo, visit):
     expect(page.locator("#related")).to_contain_text("quillmarrow[.]example")
     page.locator("#reports a").click()
     expect(page.locator("#sightings")).to_contain_text("desk-07")
-    page.locator("a.chip.malware", has_text="TrickBot").first.click()
+    page.locator("summary", has_text="TrickBot").first.click()
+    page.locator("details[open]").get_by_role("link", name="Briefing").click()
+    expect(page.locator("#sightings")).to_contain_text("203.0.113[.]47")
     expect(page.locator("main")).to_contain_text("Invented example")
 
 
@@ -70,6 +72,7 @@ def test_check_mark_and_save(demo, visit):
     page.goto("/iocs?q=seen:yes")
     page.get_by_role("link", name="Save", exact=True).click()
     page.get_by_label("Name").fill("Seen here")
+    page.get_by_label("Its feed and webhook").select_option("amber+strict")
     page.get_by_role("button", name="Save").click()
     page.get_by_role("button", name="Atom link").click()
     assert "203.0.113[.]47" in page.request.get(page.locator("#feed-url").inner_text()).text()
