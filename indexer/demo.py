@@ -8,6 +8,7 @@ import orjson
 from core.records.reports import Report
 from extract.entities.words import package_folder
 from indexer.add import AddJob, Progress
+from indexer.intel.demo import add_demo_alerts
 from indexer.readers.source import Source
 from store.client import Store
 
@@ -21,6 +22,7 @@ def load_demo(store: Store, progress: Progress) -> None:
     """Loading it again changes nothing."""
     with AddJob(store, progress=progress) as job:
         job.add_items(Source.from_bytes("the MISP galaxies", b""), _reports())
+    add_demo_alerts(store, progress)
 
 
 def _reports() -> Iterator[Report]:

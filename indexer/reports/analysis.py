@@ -34,12 +34,12 @@ def refit(store: Store, held: Lease, spool: Spool, progress: Progress) -> tuple[
     with Survey(store, Publishers()) as survey, workers(len(spool) >= WORTH_WORKERS) as spread:
         corpus = Corpus()
         survey.read(spool, corpus.add, spread, progress)
-        vocabulary, bags = corpus.bags()
 
         # Late, because a plain add has no use for these seconds of imports.
-        from indexer.reports.fitting import fit
+        from indexer.reports.fitting import fit, without_boilerplate
         from indexer.reports.naming import name_model
 
+        vocabulary, bags = without_boilerplate(*corpus.bags(), survey.publishers.keys)
         model, placements = fit(vocabulary, bags, store.settings, spread, progress)
 
     studies = survey.studies

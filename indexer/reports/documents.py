@@ -34,10 +34,12 @@ class Publishers:
         stored = count_by(store, "reports", "publisher") if store else ()
         self._stored = {publisher_key(name): name for name in stored}
         self._seen: dict[str, str] = {}
+        self.keys: list[str] = []  # of each report noted
 
     def note(self, report: Report) -> None:
-        if name := _given_publisher(report):
-            key = publisher_key(name)
+        name = _given_publisher(report)
+        self.keys.append(key := publisher_key(name) if name else "")
+        if name:
             self._seen[key] = min(name, self._seen.get(key, name), key=lambda n: (n.islower(), len(n), n))
 
     def fields(self, report: Report) -> Json:

@@ -1,23 +1,25 @@
 """Steps 2 to 7 of the method, from bags of terms to a model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from core.settings import Settings
 from indexer.add import Progress
+from indexer.reports.boilerplate import boilerplate_terms
 from indexer.reports.clusters import find_centroids, lay_out, main_axes, summary_clusters
 from indexer.reports.model import Fit, Level, Placement, ReportModel
 from indexer.reports.outliers import find_outliers
-from indexer.reports.selection import choose_topic_count, coherence, fit_topics
+from indexer.reports.selection import choose_topic_count, coherence, fit_topics, usual_topic_counts
 from indexer.reports.topics import topic_vector
 from indexer.reports.vocabulary import Bag, Floats, Ints, Vocabulary
 from indexer.workers import Map
 
-SUB_TOPIC_COUNTS = (3, 5, 8)
 FEWEST_TO_SPLIT = 24
-UBIQUITOUS = 0.4  # a term in more of the reports than this tells no topic from another
+COMMON = 0.1  # a term in more of the reports than this is thinned out for training
+UBIQUITOUS = 0.25  # and one in more than this is left out
 
 
 def fit(
@@ -28,11 +30,12 @@ def fit(
     quality = Fit(reports=len(bags), terms=len(vocabulary.terms))
 
     outliers = find_outliers(counts, seed)
-    normal = _distinctive(counts[np.setdiff1d(np.arange(len(bags)), outliers)])
+    normal = _distinctive(counts[np.setdiff1d(np.arange(len(bags)), outliers)], seed)
     quality.outliers, quality.periods = len(outliers), -(-len(bags) // settings.period_reports)
 
     progress("Choosing the number of topics", None)
-    topic_count, quality.candidates = choose_topic_count(normal, settings.topic_counts, seed, spread)
+    wanted = settings.topic_counts or usual_topic_counts(len(bags) / quality.periods)
+    topic_count, quality.candidates = choose_topic_count(normal, wanted, seed, spread)
     progress(f"Fitting {topic_count} topics", None)
     periods = [normal[rows] for rows in np.array_split(np.arange(normal.shape[0]), quality.periods)]
     top, theta, cluster_of = _level(periods, bags, topic_count, seed, spread)
@@ -45,8 +48,8 @@ def fit(
     for cluster in summary_clusters(top.centroids, settings.summary_margin).tolist():
         rows = np.flatnonzero(cluster_of == cluster).tolist()
         if len(rows) >= FEWEST_TO_SPLIT:
-            own = _distinctive(counts[rows])
-            sub_count, _ = choose_topic_count(own, SUB_TOPIC_COUNTS, seed, spread)
+            own = _distinctive(counts[rows], seed)
+            sub_count, _ = choose_topic_count(own, usual_topic_counts(len(rows) / 8), seed, spread)
             inner[cluster], sub_theta, sub_cluster_of = _level(
                 [own], [bags[r] for r in rows], sub_count, seed, spread
             )
@@ -61,6 +64,14 @@ def fit(
     return ReportModel(vocabulary, top, inner, discs, axes, quality), placements
 
 
+def without_boilerplate(
+    vocabulary: Vocabulary, bags: list[Bag], publishers: Sequence[str]
+) -> tuple[Vocabulary, list[Bag]]:
+    ignored = boilerplate_terms(count_matrix(bags, len(vocabulary.terms)), vocabulary.terms, publishers)
+    vocabulary = replace(vocabulary, ignored=ignored)
+    return vocabulary, [vocabulary.without_ignored(bag) for bag in bags]
+
+
 def count_matrix(bags: Sequence[Bag], term_count: int) -> csr_array:
     starts = np.cumsum([0, *(len(bag.terms) for bag in bags)], dtype=np.int32)
     entries = (
@@ -71,13 +82,15 @@ def count_matrix(bags: Sequence[Bag], term_count: int) -> csr_array:
     return csr_array(entries, shape=(len(bags), term_count))
 
 
-def _distinctive(counts: csr_array) -> csr_array:
-    share = np.bincount(counts.indices, minlength=counts.shape[1]) / counts.shape[0]
+def _distinctive(counts: csr_array, seed: int) -> csr_array:
+    """Thins out common terms, which take most of the sampler's time and blur every topic."""
+    share = (np.bincount(counts.indices, minlength=counts.shape[1]) / counts.shape[0])[counts.indices]
+    chance = np.where(share > UBIQUITOUS, 0, np.minimum(np.log(share) / np.log(COMMON), 1))
     kept = counts.copy()
-    kept.data[share[kept.indices] > UBIQUITOUS] = 0
+    kept.data = np.random.default_rng(seed).binomial(counts.data, chance)
     kept.eliminate_zeros()
     # In a small or a narrow collection, the shared terms are the themes.
-    return kept if counts.shape[0] >= 200 and 2 * kept.sum() > counts.sum() else counts
+    return kept if counts.shape[0] >= 100 and 3 * kept.sum() > counts.sum() else counts
 
 
 def _level(

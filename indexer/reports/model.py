@@ -124,6 +124,7 @@ def save(store: Store, model: ReportModel) -> None:
     }
     arrays = {
         "pairs": vocabulary.pairs,
+        "ignored": vocabulary.ignored,
         "report_counts": vocabulary.report_counts,
         "discs": model.discs,
         "axes": model.axes,
@@ -141,7 +142,12 @@ def load(store: Store) -> ReportModel | None:
     fit = msgspec.convert(facts["fit"], Fit)
     terms = facts["terms"].splitlines()
     vocabulary = Vocabulary(
-        terms, dict(facts["plurals"]), arrays["pairs"], arrays["report_counts"], fit.reports
+        terms,
+        dict(facts["plurals"]),
+        arrays["pairs"],
+        arrays["report_counts"],
+        fit.reports,
+        arrays["ignored"],
     )
     levels = {
         name: Level(arrays[f"phi-{name}"], arrays[f"centroids-{name}"], ids)

@@ -13,9 +13,7 @@ from store.connection import Json
 
 LISTED_TERMS = 12
 LISTED_SUBJECTS = 6
-_ACRONYMS = (
-    "IoT IP DNS DLL API APT RAT DDoS HTTP SSH RDP SMB C2 C&C ICS SMS ATM URL macOS iOS VBA PDF AES RSA"
-)
+_ACRONYMS = "IoT IP CVE PE DNS DLL API APT RAT DDoS HTTP SSH RDP SMB C2 C&C ICS SMS ATM URL macOS iOS VBA PDF"
 _SPELLED = {acronym.lower(): acronym for acronym in _ACRONYMS.split()}
 
 
@@ -29,7 +27,9 @@ def name_model(
 ) -> list[Json]:
     """Fills in `model`, and returns a document for each cluster. `before` has the last model's members."""
     terms = model.vocabulary.terms
-    spellings = {label.name.lower(): label.name for found in labels for label in found if label.about}
+    spellings = {
+        label.name.lower(): label.name for found in labels for label in found if label.type != "sector"
+    }
 
     def title(chosen: list[str]) -> str:
         name = ", ".join(

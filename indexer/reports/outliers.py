@@ -17,7 +17,7 @@ FEWEST_REPORTS = 100  # below this, nothing is typical yet
 def find_outliers(counts: csr_array, seed: int) -> Ints:
     """Rows that the collection's main themes explain poorly.
 
-    Rows are TF-IDF of unit length, so length itself counts for nothing. Projected on the main
+    Rows are TF-IDF of unit length, so a long report is not odd for that. Projected on the main
     themes, an odd report lies near the origin, which is what a linear One-Class SVM cuts off.
     """
     if min(counts.shape) < FEWEST_REPORTS:
@@ -26,5 +26,13 @@ def find_outliers(counts: csr_array, seed: int) -> Ints:
     sample = np.random.default_rng(seed).permutation(counts.shape[0])[:SAMPLE]
     _, _, themes = randomized_svd(weighted[sample], DIMENSIONS, n_iter=2, random_state=seed)
     projected = np.abs(weighted @ themes.T)
+    # A short text is noisier, and so projects less, without being odd.
+    length = np.log1p(np.diff(counts.indptr))
+    trend = (
+        np.polynomial.Polynomial.fit(length, np.linalg.norm(projected, axis=1), 2)
+        if np.ptp(length) > 1
+        else np.ones_like
+    )
+    projected /= np.maximum(trend(length), 0.05)[:, None]
     svm = OneClassSVM(kernel="linear", nu=OUTLIER_SHARE).fit(projected[sample])
     return np.flatnonzero(svm.decision_function(projected) < 0)

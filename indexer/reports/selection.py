@@ -12,7 +12,7 @@ from indexer.reports.topics import Training, train
 from indexer.reports.vocabulary import Floats, Ints
 from indexer.workers import Map
 
-REPORTS_PER_TOPIC = 8
+REPORTS_PER_TOPIC = 4
 TOP_WORDS = 10
 SAME_TOPIC = 0.7  # overlap above which two periods found one topic
 
@@ -26,15 +26,20 @@ class Effort:
     sweeps: int
 
 
-TRIAL = Effort(tokens=150_000, per_report=120, sweeps=80)
-FINAL = Effort(tokens=800_000, per_report=400, sweeps=200)
+TRIAL = Effort(tokens=120_000, per_report=100, sweeps=60)
+FINAL = Effort(tokens=600_000, per_report=150, sweeps=130)
+
+
+def usual_topic_counts(reports: float) -> list[int]:
+    """Candidates that grow slowly with the collection: 2 to 5 for 20 reports, 16 to 32 for 4,000."""
+    return [int(reports ** (1 / 3) * factor + 0.2) for factor in (1, 1.25, 1.5, 2)]
 
 
 def choose_topic_count(
     counts: csr_array, wanted: Sequence[int], seed: int, spread: Map
 ) -> tuple[int, list[Candidate]]:
     most = max(1, min(counts.shape[0] // REPORTS_PER_TOPIC, len(np.unique(counts.indices)) // TOP_WORDS))
-    options = sorted({count for count in wanted if count <= most} or {-(-most // 2), -(-3 * most // 4), most})
+    options = sorted({min(max(count, 1), most) for count in wanted})
     if len(options) == 1:
         return options[0], []
     sample = _sample(counts, TRIAL, seed)

@@ -30,7 +30,7 @@ def train(training: Training) -> tuple[Floats, Floats]:
     for report in training.reports:
         lda.add_doc(names[report].tolist())
     lda.train(training.sweeps, workers=1)
-    weights = np.full((lda.k, training.term_count), ETA, np.float32)
+    weights = np.zeros((lda.k, training.term_count), np.float32)
     used = np.array(list(lda.used_vocabs), int)
     for topic in range(lda.k):
         weights[topic, used] = lda.get_topic_word_dist(topic, normalize=False)
@@ -41,9 +41,11 @@ def train(training: Training) -> tuple[Floats, Floats]:
 def topic_vector(phi: Floats, bag: Bag) -> Floats:
     """Θ by expectation-maximisation with Φ fixed. It draws nothing, so it is the same every time."""
     likelihoods = phi[:, bag.terms].astype(np.float64)
+    trained = likelihoods.any(axis=0)
+    likelihoods, counts = likelihoods[:, trained], bag.counts[trained]
     theta = np.full(len(phi), 1 / len(phi))
     for _ in range(INFERENCE_ROUNDS):
-        theta = theta * (likelihoods @ (bag.counts / (theta @ likelihoods))) + ALPHA
+        theta = theta * (likelihoods @ (counts / (theta @ likelihoods))) + ALPHA
     return theta / theta.sum()
 
 
@@ -52,4 +54,5 @@ def topic_labels(theta: Floats, phi: Floats) -> tuple[Ints, Floats]:
     probabilities = theta.astype(phi.dtype) @ phi
     best = np.argpartition(-probabilities, min(TOPIC_LABELS, len(probabilities)) - 1)[:TOPIC_LABELS]
     best = best[np.lexsort((best, -probabilities[best]))]
+    best = best[probabilities[best] > 0]
     return best, probabilities[best]

@@ -34,6 +34,7 @@ class Vocabulary:
     pairs: Ints  # ascending keys of the two-word terms, which are the last of `terms`
     report_counts: Ints  # in how many reports each term stands
     reports: int
+    ignored: Ints  # boilerplate
 
     @cached_property
     def word_ids(self) -> dict[str, int]:
@@ -45,7 +46,16 @@ class Vocabulary:
 
     def bag(self, words: Words) -> Bag:
         ids = np.array([self.word_ids.get(word, NO_TERM) for word in words.distinct], np.int32)
-        return _bag(_join_pairs(ids[words.sequence], self.pairs, len(self.terms)), words.title_length)
+        bag = _bag(_join_pairs(ids[words.sequence], self.pairs, len(self.terms)), words.title_length)
+        return self.without_ignored(bag)
+
+    def without_ignored(self, bag: Bag) -> Bag:
+        kept = self._is_kept[bag.terms]
+        return Bag(bag.terms[kept], bag.counts[kept], bag.title_terms)
+
+    @cached_property
+    def _is_kept(self) -> NDArray[np.bool_]:
+        return ~np.isin(np.arange(len(self.terms)), self.ignored)
 
 
 class Corpus:
@@ -84,7 +94,7 @@ class Corpus:
         bags = [_bag(_join_pairs(sequence, pairs, len(terms)), title) for sequence, title in self._reports]
         self._reports.clear()
         report_counts = np.bincount(np.concatenate([bag.terms for bag in bags]), minlength=len(terms))
-        return Vocabulary(terms, plurals, pairs, report_counts, size), bags
+        return Vocabulary(terms, plurals, pairs, report_counts, size, np.array([], int)), bags
 
 
 def _stop_words() -> frozenset[str]:
