@@ -1,0 +1,48 @@
+"""Deleting reports, indicators and posts. Alerts go by age instead."""
+
+from collections.abc import Sequence
+
+from core.errors import BadRequest, NotFound
+from core.records.base import Kind
+from indexer.intel.claims import delete_indicators, delete_source
+from indexer.posts.revise import delete_posts
+from indexer.reports.deleting import Deleted, delete_reports
+from search.searchable import kind_of, searchable
+from store.client import Store
+from store.connection import Json
+
+
+def delete_by_id(store: Store, ids: Sequence[str]) -> Deleted:
+    """Nothing is deleted unless every ID exists."""
+    by_kind = {kind: [id for id in ids if kind_of(id) == kind] for kind in map(kind_of, ids)}
+    for kind, wanted in by_kind.items():
+        if missing := set(wanted) - store.get_many(kind, wanted, _source="false").keys():
+            raise NotFound(f"There is nothing with the ID {min(missing)}.")
+    return Deleted(sum(_delete(store, kind, {"ids": {"values": wanted}}) for kind, wanted in by_kind.items()))
+
+
+def count_matching(store: Store, kind: Kind, query: str) -> int:
+    return store.count(kind, _compiled(store, kind, query))
+
+
+def delete_matching(store: Store, kind: Kind, query: str) -> Deleted:
+    return Deleted(_delete(store, kind, _compiled(store, kind, query)))
+
+
+def withdraw_source(store: Store, source: str) -> Deleted:
+    """Takes back what a list or feed claimed. An indicator stays if another source names it."""
+    return Deleted(delete_source(store, source))
+
+
+def _compiled(store: Store, kind: Kind, query: str) -> Json:
+    if not query.strip():
+        raise BadRequest("An empty query is not taken to mean everything. Use * for that.")
+    return searchable(store, kind).query(query)
+
+
+def _delete(store: Store, kind: Kind, query: Json) -> int:
+    if kind == "alerts":
+        raise BadRequest("Alerts are deleted by age: see `threatsift expire`.")
+    if kind == "reports":
+        return delete_reports(store, [hit["_id"] for hit in store.scan(kind, query, _source=False)]).deleted
+    return (delete_indicators if kind == "iocs" else delete_posts)(store, query)
