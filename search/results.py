@@ -6,8 +6,8 @@ from typing import Any
 
 from core.records.base import Kind
 
-# Stored text holds no control characters, so these can't be forged by a report.
-MARK_START, MARK_END = "\x02", "\x03"
+# Unicode's non-characters, which no real text holds. OpenSearch would trim control characters.
+MARK_START, MARK_END = "\ufdd0", "\ufdd1"
 
 
 @dataclass(frozen=True)

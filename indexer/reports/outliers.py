@@ -10,6 +10,7 @@ from indexer.reports.vocabulary import Ints
 
 OUTLIER_SHARE = 0.05
 DIMENSIONS = 32
+REPORTS_PER_THEME = 40
 SAMPLE = 4000
 FEWEST_REPORTS = 100  # below this, nothing is typical yet
 
@@ -23,13 +24,14 @@ def find_outliers(counts: csr_array, seed: int) -> Ints:
     if min(counts.shape) < FEWEST_REPORTS:
         return np.array([], np.int64)
     weighted = TfidfTransformer(sublinear_tf=True).fit_transform(counts.astype(np.float32))
+    dimensions = min(DIMENSIONS, counts.shape[0] // REPORTS_PER_THEME)
     sample = np.random.default_rng(seed).permutation(counts.shape[0])[:SAMPLE]
-    _, _, themes = randomized_svd(weighted[sample], DIMENSIONS, n_iter=2, random_state=seed)
+    _, _, themes = randomized_svd(weighted[sample], dimensions, n_iter=2, random_state=seed)
     projected = np.abs(weighted @ themes.T)
     # A short text is noisier, and so projects less, without being odd.
-    length = np.log1p(np.diff(counts.indptr))
+    length = np.log1p(counts.sum(axis=1))
     trend = (
-        np.polynomial.Polynomial.fit(length, np.linalg.norm(projected, axis=1), 2)
+        np.polynomial.Polynomial.fit(length, np.linalg.norm(projected, axis=1), 1)
         if np.ptp(length) > 1
         else np.ones_like
     )

@@ -14,7 +14,7 @@ TITLE_CHARACTERS = 500
 NAME_CHARACTERS = 200
 
 _ODD = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\xa0\xad\u2010\u2011\u2028\u2029\u200b\u2060\ufeff\u202a-\u202f\u2066-\u2069\ud800-\udfff]"
+    "[\x00-\x08\x0b-\x1f\x7f-\xa0\xad\u2010\u2011\u2028\u2029\u200b\u2060\ufdd0\ufdd1\ufeff\u202a-\u202f\u2066-\u2069\ud800-\udfff]"
 )
 _PLAIN = {"\xa0": " ", "\u202f": " ", "\u2010": "-", "\u2011": "-"} | dict.fromkeys(
     "\r\x0b\x0c\x85\u2028\u2029", "\n"

@@ -32,14 +32,14 @@ FINAL = Effort(tokens=600_000, per_report=150, sweeps=130)
 
 def usual_topic_counts(reports: float) -> list[int]:
     """Candidates that grow slowly with the collection: 2 to 5 for 20 reports, 16 to 32 for 4,000."""
-    return [int(reports ** (1 / 3) * factor + 0.2) for factor in (1, 1.25, 1.5, 2)]
+    return [max(2, int(reports ** (1 / 3) * factor + 0.2)) for factor in (1, 1.25, 1.5, 2)]
 
 
 def choose_topic_count(
     counts: csr_array, wanted: Sequence[int], seed: int, spread: Map
 ) -> tuple[int, list[Candidate]]:
     most = max(1, min(counts.shape[0] // REPORTS_PER_TOPIC, len(np.unique(counts.indices)) // TOP_WORDS))
-    options = sorted({min(max(count, 1), most) for count in wanted})
+    options = sorted({min(count, most) for count in wanted})
     if len(options) == 1:
         return options[0], []
     sample = _sample(counts, TRIAL, seed)

@@ -1,0 +1,148 @@
+import csv
+import io
+
+import pytest
+
+from core.errors import BadRequest
+from search.export import ExportRequest, export
+from search.find import find
+from search.reports.completion import complete
+from search.reports.similar import similar
+from search.results import SearchRequest
+
+TEXTS = {
+    "domain": "The implant calls cdn.tarnwick.com daily.",
+    "defanged": "Stage two is at hxxp://bad[.]example/a.php for now.",
+    "token": "A token expired after the theft.",
+    "hyphens": "They used Pass-the-Hash to move.",
+    "path": r"It drops C:\Temp Files\a.exe and runs powershell -nop -enc AAAA",
+    "apt28": "The APT 28 group ran a phishing campaign.",
+    "bear": "The Fancy Bear hackers broke into a ministry.",
+    "zoo": "A bear wore a fancy hat.",
+    "titled": "Nothing more to say.",
+    "untitled": "A note on the sinkhole.",
+    "formula": "=HYPERLINK(1)",
+}
+
+
+@pytest.fixture(scope="module")
+def small(new_store, add_reports):
+    store = new_store()
+    titles = {"titled": "Sinkhole"}
+    add_reports(
+        store,
+        [{"title": titles.get(name, "Report"), "text": text, "source": name} for name, text in TEXTS.items()],
+    )
+    return store
+
+
+def found(store, query, **options):
+    return find(store, SearchRequest(query, **options))
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("tarnwick", {"domain"}),
+        ("cdn.tarnwick[dot]com", {"domain"}),
+        ("http://bad.example/a.php", {"defanged"}),
+        ('"token theft"', set()),
+        ("token theft", {"token"}),
+        ("pass the hash", {"hyphens"}),
+        (r"C:\Temp Files\a.exe", {"path"}),
+        ("powershell -nop -enc AAAA", {"path"}),
+        ("apt28", {"apt28", "bear"}),
+        ("fancy bear", {"apt28", "bear", "zoo"}),
+        ('"fancy bear"', {"bear"}),
+        ('label:"fancy bear" -phishing', {"bear"}),
+        ("(token OR hash) -expired", {"hyphens"}),
+        ("tarn*", {"domain"}),
+        ("ioc:cdn.tarnwick[.]com", {"domain"}),
+        ("&&", set()),
+    ],
+)
+def test_queries_find(small, query, expected):
+    assert {hit.source for hit in found(small, query).hits} == expected
+
+
+def test_an_alias_is_announced_and_highlighted(small):
+    results = found(small, "fancy bear")
+    assert [(name.typed, name.label) for name in results.expansions] == [("fancy bear", "APT28")]
+    (passage,) = next(hit for hit in results.hits if hit.source == "apt28").highlights
+    assert " ".join(passage.text[start:end] for start, end in passage.marks) == "APT 28"
+    assert not found(small, '"fancy bear"').expansions
+
+
+def test_a_title_counts_for_more(small):
+    assert [hit.source for hit in found(small, "sinkhole").hits] == ["titled", "untitled"]
+
+
+def test_a_spelling_is_offered_only_if_it_finds_something(small):
+    assert found(small, "tarnwik implant").spelling == "tarnwick implant"
+    assert found(small, "tarnwik ministry").spelling is None
+
+
+def test_labels_complete_by_name_and_by_alias(small):
+    (by_alias,) = complete(small, "ministry fancy b").completions
+    assert (by_alias.query, by_alias.alias, by_alias.count) == ("ministry label:APT28", "Fancy Bear", 2)
+    assert complete(small, "-about:apt2").completions[0].query == "-about:APT28"
+    assert not complete(small, '"apt2').completions
+
+
+def test_a_csv_export_is_safe_in_a_spreadsheet(small):
+    text = b"".join(export(small, ExportRequest("source:formula", format="csv")).chunks).decode("utf-8-sig")
+    (row,) = csv.DictReader(io.StringIO(text))
+    assert row["text"] == "'=HYPERLINK(1)"
+
+
+@pytest.mark.parametrize("query", ["emotet", "emotet OR mirai", "", "label:turla published:2019"])
+def test_every_suggestion_and_facet_leads_to_the_count_it_shows(collection, query):
+    results = found(collection, query)
+    values = [value for facet in results.facets.values() for value in facet if value.count]
+    assert results.facets.keys() >= {"source", "date", "label", "cluster"}
+    for link in [*results.suggestions[:5], *values[::4]]:
+        assert found(collection, link.query, size=0).total == link.count > 0, link
+    for suggestion in results.suggestions[:2]:
+        assert found(collection, suggestion.exclude, size=0).total == results.total - suggestion.count
+
+
+def test_suggestions_are_distinctive_and_not_the_query_itself(collection):
+    labels = [suggestion.label for suggestion in found(collection, "emotet").suggestions]
+    assert labels[0] == "TrickBot"
+    assert "Emotet" not in labels
+
+
+def test_publishers_are_counted_under_one_spelling(collection):
+    assert {v.value: v.count for v in found(collection, "").facets["source"]} == {
+        "ESET": 80,
+        "Cisco Talos": 40,
+    }
+
+
+@pytest.mark.parametrize("sort", ["relevance", "newest", "oldest", "title", "added"])
+def test_paging_reaches_every_report_once(collection, sort):
+    hits, cursor = [], None
+    while True:
+        page = found(collection, "the", size=25, sort=sort, cursor=cursor)
+        hits += page.hits
+        if not (cursor := page.next):
+            break
+    assert len(hits) == len({hit.id for hit in hits}) == page.total == 150
+    if sort in ("newest", "oldest"):
+        dates = [hit.published for hit in hits]
+        assert dates == [*sorted(filter(None, dates), reverse=sort == "newest"), *[None] * 30]
+
+
+@pytest.mark.parametrize(
+    "options", [{"cursor": "junk"}, {"cursor": "WyJyZWxldmFuY2UiLCJ4Il0"}, {"sort": "text"}, {"size": 5000}]
+)
+def test_wrong_options_are_refused(collection, options):
+    with pytest.raises(BadRequest):
+        found(collection, "emotet", **options)
+
+
+def test_similar_reports_share_the_theme(collection):
+    report = found(collection, "mirai").hits[0]
+    hits = similar(collection, report.id).hits
+    assert len(hits) == 10
+    assert all(hit.title.startswith("Mirai") and hit.id != report.id for hit in hits)
