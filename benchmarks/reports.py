@@ -17,7 +17,7 @@ from store.client import Store
 
 
 def plain_pipeline(path: Path, topic_counts: list[int], chosen: int) -> tuple[float, float]:
-    """Seconds, and the NPMI with `chosen` topics: gensim, a default One-Class SVM, tomotopy. It stores nothing."""
+    """Seconds, and the NPMI with `chosen` topics. Unlike the product, it stores nothing."""
     import numpy as np
     import tomotopy
     from gensim.corpora import Dictionary
@@ -100,9 +100,7 @@ def at_scale(data: Path) -> None:
         ("Reports", "Seconds", "Python memory, GB"),
         *((n, r.seconds, r.peak_bytes / 1e9) for n, r in runs.items()),
     )
-    print(
-        f"Ten times the reports take {runs[40_000].seconds / runs[4_000].seconds:.1f}x the time (target: 12x, 4 GB)."
-    )
+    print(f"{runs[40_000].seconds / runs[4_000].seconds:.1f}x the time. The targets are 12x and 4 GB.")
 
 
 if __name__ == "__main__":

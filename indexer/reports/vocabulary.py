@@ -66,19 +66,21 @@ class Corpus:
 
         self._dictionary = Dictionary()
         self._reports: list[tuple[Ints, int]] = []
+        self._distinct: list[Ints] = []
 
     def add(self, words: Words) -> None:
-        self._dictionary.doc2bow(words.distinct, allow_update=True)
-        ids = np.array(self._dictionary.doc2idx(words.distinct), np.int32)
+        known = self._dictionary.token2id
+        # Counting is left to NumPy: the dictionary would take longer over it than all the rest of this step.
+        self._dictionary.doc2bow([word for word in words.distinct if word not in known], allow_update=True)
+        ids = np.fromiter(map(known.__getitem__, words.distinct), np.int32, len(words.distinct))
+        self._distinct.append(ids)
         self._reports.append((ids[words.sequence], words.title_length))
 
     def bags(self) -> tuple[Vocabulary, list[Bag]]:
         size = len(self._reports)
         least = 1 if size < 20 else 2 if size < 500 else 4
-        stop_words = _stop_words()
-        counts = {
-            w: self._dictionary.dfs[id] for w, id in self._dictionary.token2id.items() if w not in stop_words
-        }
+        stop_words, in_reports = _stop_words(), np.bincount(np.concatenate(self._distinct)).tolist()
+        counts = {w: in_reports[id] for w, id in self._dictionary.token2id.items() if w not in stop_words}
         common = sorted((w for w in counts if counts[w] >= least), key=lambda w: (-counts[w], w))[:MOST_WORDS]
         singulars = _singulars({word: counts[word] for word in common})
         words = [word for word in common if word not in singulars]
@@ -92,7 +94,7 @@ class Corpus:
         pairs = _frequent_pairs([sequence for sequence, _ in self._reports], len(words), max(least, 2))
         terms = words + [f"{words[key >> 32]} {words[key & 0xFFFFFFFF]}" for key in pairs.tolist()]
         bags = [_bag(_join_pairs(sequence, pairs, len(terms)), title) for sequence, title in self._reports]
-        self._reports.clear()
+        self._reports, self._distinct = [], []
         report_counts = np.bincount(np.concatenate([bag.terms for bag in bags]), minlength=len(terms))
         return Vocabulary(terms, plurals, pairs, report_counts, size, np.array([], int)), bags
 
