@@ -1,11 +1,17 @@
 """One JSON file per index."""
 
 import json
+import re
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import Any
 
-# Raise this, and add a migration, when a released mapping or stored value changes meaning.
+# Raise this, and add a step to migrations.py, when a released mapping or stored value changes meaning.
 FORMAT_VERSION = 1
+
+# Latin to Greek Extended, which spans Cyrillic, Hebrew, Arabic, Indic and Thai; then kana and Hangul.
+_LETTERS = "a-zA-Z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u1fff\u3041-\u30ff\uac00-\ud7af"
+_HAN = "\u3400-\u9fff"
 
 # Splits domains, paths and defanged values into words, and keeps hashes whole.
 TEXT_ANALYSIS = {
@@ -18,10 +24,8 @@ TEXT_ANALYSIS = {
     },
     "tokenizer": {
         "letters_digits_hashes": {
-            "type": "pattern",
-            "pattern": r"[0-9a-fA-F]{32,128}+|[a-zA-Z]{1,64}+(?![\p{L}\p{M}])|\p{IsHan}"
-            r"|[\p{L}\p{M}&&[^\p{IsHan}]]{1,64}+|\p{N}{1,64}+",
-            "group": 0,
+            "type": "simple_pattern",  # an automaton: far quicker than the regex tokenizer
+            "pattern": f"[0-9a-fA-F]{{32,128}}|[{_LETTERS}]{{1,64}}|[0-9]{{1,64}}|[{_HAN}]",
         }
     },
     "filter": {"schemes": {"type": "stemmer_override", "rules": ["hxxp => http", "hxxps => https"]}},
@@ -38,6 +42,14 @@ TEXT_ANALYSIS = {
 
 def definition(index: str) -> dict[str, Any]:
     """The settings and mappings of an index. `models-reports` and `models-flows` share `models.json`."""
-    body: dict[str, Any] = json.loads(files(__name__).joinpath(f"{index.partition('-')[0]}.json").read_text())
+    body: dict[str, Any] = json.loads(_file(index).read_text())
     body.setdefault("settings", {}).setdefault("analysis", TEXT_ANALYSIS)
     return body
+
+
+def is_index(name: str) -> bool:
+    return bool(re.fullmatch(r"[a-z_]+(-[a-z_]+)?", name)) and _file(name).is_file()
+
+
+def _file(index: str) -> Traversable:
+    return files(__name__).joinpath(f"{index.partition('-')[0]}.json")

@@ -8,12 +8,11 @@ from typing import Any, Self
 
 from core.errors import ThreatsiftError
 from store.client import Store
-from store.connection import Json, Overloaded, to_json, translate
+from store.connection import Json, NotReady, Overloaded, to_json, translate
 
 BATCH_BYTES = 4 * 2**20
 SENDERS = 2
 ATTEMPTS = 10
-_RETRY_STATUSES = (429, 503)
 _REPLY_FIELDS = "items.*.status,items.*.error"
 
 # Called on the caller's thread with an action's tag, its HTTP status and, if it failed, why.
@@ -76,8 +75,8 @@ class BulkWriter:
 
     def _submit(self) -> None:
         if self._actions:
-            path = f"/{self._store.name(self._index)}/_bulk"
-            self._in_flight.append((self._tags, self._pool.submit(self._send, path, self._actions)))
+            self._store.announce_write()
+            self._in_flight.append((self._tags, self._pool.submit(self._send, self._actions)))
             self._actions, self._tags, self._size = [], [], 0
         while len(self._in_flight) > SENDERS:
             self._collect()
@@ -88,17 +87,17 @@ class BulkWriter:
         self.statuses.update(result["status"] for result in results)
         for tag, result in zip(tags, results, strict=True):
             error = translate(result["status"], result["error"]) if "error" in result else None
-            if error and error.status == 503:  # the store's trouble, not this document's
+            if error and _is_store_trouble(result, error):
                 raise error
             if self._on_result:
                 self._on_result(tag, result["status"], error)
             elif error and "already exists" not in str(result["error"]):
                 raise error
 
-    def _send(self, path: str, actions: Sequence[bytes], attempt: int = 1) -> list[Json]:
+    def _send(self, actions: Sequence[bytes], attempt: int = 1) -> list[Json]:
         try:
-            reply = self._store.connection.request(
-                "POST", path, b"".join(actions), {"filter_path": _REPLY_FIELDS}
+            reply = self._store.request(
+                "POST", self._index, "_bulk", b"".join(actions), filter_path=_REPLY_FIELDS
             )
         except Overloaded:
             if attempt == ATTEMPTS:
@@ -106,20 +105,28 @@ class BulkWriter:
             _back_off(attempt)
             # A request too big for the heap is refused however long one waits, so it is also halved.
             halves = actions[: len(actions) // 2], actions[len(actions) // 2 :]
-            return [result for half in halves if half for result in self._send(path, half, attempt + 1)]
+            return [result for half in halves if half for result in self._send(half, attempt + 1)]
         results = [result for item in reply["items"] for result in item.values()]
         refused = [i for i, result in enumerate(results) if _is_passing(result)]
         if refused and attempt < ATTEMPTS:
             _back_off(attempt)
-            for i, result in zip(
-                refused, self._send(path, [actions[i] for i in refused], attempt + 1), strict=True
-            ):
+            self._store.indices.ensure(self._index, recheck=True)
+            again = self._send([actions[i] for i in refused], attempt + 1)
+            for i, result in zip(refused, again, strict=True):
                 results[i] = result
         return results
 
 
 def _is_passing(result: Json) -> bool:
-    return result["status"] in _RETRY_STATUSES and result["error"]["type"] != "cluster_block_exception"
+    if "error" not in result:
+        return False
+    is_busy = isinstance(translate(result["status"], result["error"]), Overloaded | NotReady)
+    return is_busy or result["error"]["type"] == "index_not_found_exception"
+
+
+def _is_store_trouble(result: Json, error: ThreatsiftError) -> bool:
+    """Such a failure ends the job. Reporting it as a bad record would blame the file."""
+    return result["status"] >= 500 or error.status == 503 or _is_passing(result)
 
 
 def _back_off(attempt: int) -> None:

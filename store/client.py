@@ -2,18 +2,23 @@
 
 import contextlib
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+import re
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 from urllib.parse import quote
 
-from core.errors import ThreatsiftError
+from core.errors import ThreatsiftError, Unavailable
 from core.settings import Settings
-from store.connection import Connection, Json, NotReady, Refused, to_json, translate
+from store.connection import ANSWER_SECONDS, Connection, Json, NotReady, Refused, to_json, translate
 from store.indices import Indices
 
 LONG_SECONDS = 3600
+ATTEMPTS = 4
+_WRITES = re.compile(r"_(doc|create|update|bulk|delete_by_query)")
+_MAY_CREATE_INDEX = ("_doc/", "_create/", "_update/", "_bulk")
 # A search that meets an alias switch can find its index gone.
 _INDEX_GONE = ("index_not_found_exception", "search_context_missing_exception", "shard_not_found_exception")
 
@@ -30,7 +35,7 @@ class Revision:
         return cls(reply["_seq_no"], reply["_primary_term"])
 
 
-def open_store(settings: Settings) -> "Store":
+def open_store(settings: Settings, older_format: bool = False) -> "Store":
     """Connects to the configured cluster, or else to the managed node, starting it if need be."""
     url = settings.opensearch_url
     if not url:
@@ -38,6 +43,7 @@ def open_store(settings: Settings) -> "Store":
 
         url = ensure_node(settings).url
     store = Store(settings, Connection(url, settings))
+    store.indices.accepts_older = older_format
     store.indices.check_format()
     return store
 
@@ -49,6 +55,7 @@ class Store:
         self.settings = settings
         self.connection = connection
         self.indices = Indices(connection, settings)
+        self.before_next_write: Callable[[], object] | None = None  # called once
         self._redirects: dict[str, str] = {}
 
     def redirected(self, targets: dict[str, str]) -> "Store":
@@ -64,15 +71,27 @@ class Store:
         return self.indices.alias(index)
 
     def request(self, method: str, index: str, path: str, body: Any = None, **params: Any) -> Any:
-        """Calls `/index/path`. The building block for what the methods below don't cover."""
-        timeout = {"timeout": LONG_SECONDS} if path.endswith(("_by_query", "_forcemerge")) else {}
-        try:
-            return self.connection.request(method, f"/{self.name(index)}/{path}", body, params, **timeout)
-        except (Refused, NotReady) as error:
-            if isinstance(error, Refused) and error.kind not in _INDEX_GONE:
-                raise
-            self.indices.ensure(index, recheck=True)
-            return self.connection.request(method, f"/{self.name(index)}/{path}", body, params, **timeout)
+        """Calls `/index/path`, waiting `seconds` for the answer. For what the methods below don't cover."""
+        is_slow = path.endswith(("_by_query", "_forcemerge"))
+        seconds = params.pop("seconds", LONG_SECONDS if is_slow else ANSWER_SECONDS)
+        if _WRITES.match(path):
+            self.announce_write()
+        if method != "DELETE" and path.startswith(_MAY_CREATE_INDEX) and index not in self._redirects:
+            params["require_alias"] = True  # or a cluster would make up an index, with no mapping
+        target = f"/{self.name(index)}/{path}"
+        for attempt in range(1, ATTEMPTS):
+            try:
+                return self.connection.request(method, target, body, params, seconds)
+            except (Refused, NotReady) as error:
+                if isinstance(error, Refused) and error.kind not in _INDEX_GONE:
+                    raise
+            self._await_index(index, attempt)
+        return self.connection.request(method, target, body, params, seconds)
+
+    def announce_write(self) -> None:
+        hook, self.before_next_write = self.before_next_write, None
+        if hook:
+            hook()
 
     def search(self, index: str, body: Json, **params: Any) -> Json:
         return self.request("POST", index, "_search", body, allow_partial_search_results=False, **params)
@@ -94,17 +113,27 @@ class Store:
 
     def scan(self, index: str, query: Json | None = None, batch: int = 1000, **body: Any) -> Iterator[Json]:
         """Every hit, from one snapshot of the index. `body` may add `_source`, `sort` and so on."""
+        with contextlib.closing(self.pages(index, query, batch, **body)) as pages:
+            for page in pages:
+                yield from page
+
+    def pages(
+        self, index: str, query: Json | None = None, batch: int = 1000, **body: Any
+    ) -> Generator[list[Json], None, None]:
+        """`scan`, a batch at a time. The snapshot is taken for the first batch, which may be empty."""
         request = {"query": query or {"match_all": {}}, "size": batch, "sort": ["_doc"]} | body
         reply = self.search(index, request, scroll="10m")
+        missing = reply["hits"]["total"]["value"]
         try:
-            while hits := reply["hits"]["hits"]:
-                yield from hits
-                if len(hits) < batch:
-                    break
+            while True:
+                yield reply["hits"]["hits"]
+                if not (missing := missing - len(reply["hits"]["hits"])):
+                    return
                 next_page = {"scroll": "10m", "scroll_id": reply["_scroll_id"]}
                 reply = self.connection.request("POST", "/_search/scroll", next_page)
-                if failures := reply["_shards"].get("failures"):
-                    raise translate(503, failures[0]["reason"])
+                # A reply that was lost on its way, and asked for again, skips a batch without a word.
+                if reply["_shards"].get("failures") or not reply["hits"]["hits"]:
+                    raise Unavailable(f"OpenSearch broke off while {index} was read. Try again.")
         finally:
             with contextlib.suppress(ThreatsiftError, KeyError):
                 self.connection.request("DELETE", "/_search/scroll", {"scroll_id": reply["_scroll_id"]})
@@ -160,17 +189,21 @@ class Store:
             self.request("POST", index, "_refresh")
 
     def _found(self, index: str, ids: Iterable[str], params: Json) -> Iterator[Json]:
-        remaining = iter(ids)
+        remaining = filter(None, ids)
         while batch := list(islice(remaining, 5000)):
-            docs = self.request("POST", index, "_mget", {"ids": batch}, **params)["docs"]
-            if any("error" in doc for doc in docs):  # a missing index or shard is not a missing document
-                self.indices.ensure(index, recheck=True)
+            for attempt in count(1):
                 docs = self.request("POST", index, "_mget", {"ids": batch}, **params)["docs"]
-            for doc in docs:
-                if "error" in doc:
-                    raise translate(503, doc["error"])
-                if doc["found"]:
-                    yield doc
+                # A missing index or shard is not a missing document.
+                if not (error := next((doc["error"] for doc in docs if "error" in doc), None)):
+                    break
+                if attempt == ATTEMPTS:
+                    raise translate(503, error)
+                self._await_index(index, attempt)
+            yield from (doc for doc in docs if doc["found"])
+
+    def _await_index(self, index: str, attempt: int) -> None:
+        time.sleep(0.2 * (attempt - 1))
+        self.indices.ensure(index, recheck=True)
 
 
 def _guard(revision: Revision | None) -> Json:

@@ -21,6 +21,19 @@ POOL_SIZE = 64
 
 Json = dict[str, Any]
 
+_NODE_URL = re.compile(r"https?://([^/?#\[\]]*@)?([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?(/[^@]*)?")
+_DISK_FULL = re.compile("disk usage|No space left|create-index blocked")
+# What a request meets when a node leaves the cluster, or an index is deleted, while it runs.
+_SHARD_MOVING = {
+    "already_closed_exception",
+    "connect_transport_exception",
+    "illegal_index_shard_state_exception",
+    "no_shard_available_action_exception",
+    "node_closed_exception",
+    "node_disconnected_exception",
+    "node_not_connected_exception",
+}
+
 logging.getLogger("opensearch").setLevel(logging.ERROR)  # failures are raised; its log would repeat them
 
 
@@ -47,10 +60,14 @@ class Connection:
     """To one node or several: `url` is comma-separated, or `unix://` and the path of a socket file."""
 
     def __init__(self, url: str, settings: Settings) -> None:
-        self.shown_url = re.sub(r"//[^/,]*@", "//", url)
+        self.shown_url = re.sub(r"//(?:(?!,\s*https?://).)*@", "//", url)
         options = client_options(url, settings)
         self._transport = OpenSearch(
-            serializer=_Orjson(), pool_maxsize=POOL_SIZE, max_retries=len(options["hosts"]), **options
+            serializer=_Orjson(),
+            pool_maxsize=POOL_SIZE,
+            max_retries=len(options["hosts"]),
+            retry_on_status=(),  # a node that says "not ready" is alive; the store waits and asks again
+            **options,
         ).transport
 
     def request(
@@ -66,11 +83,11 @@ class Connection:
         query = {name: str(v).lower() if isinstance(v, bool) else v for name, v in (params or {}).items()}
         query["request_timeout"] = urllib3.Timeout(connect=CONNECT_SECONDS, read=timeout)
         try:
-            return self._transport.perform_request(method, path, params=query, body=body, headers=headers)
+            reply = self._transport.perform_request(method, path, params=query, body=body, headers=headers)
         except exceptions.SSLError as error:
             raise Unavailable(
-                f"The certificate of {self.shown_url} is not trusted: {error.error}. "
-                "Set THREATSIFT_OPENSEARCH_CA_FILE to its authority's certificate."
+                f"No trusted connection to {self.shown_url} could be made: {error.error}. "
+                "THREATSIFT_OPENSEARCH_CA_FILE names the certificate of its authority."
             ) from error
         except exceptions.ConnectionError as error:
             raise Unavailable(
@@ -79,8 +96,11 @@ class Connection:
         except exceptions.TransportError as error:
             details = error.info.get("error", error.error) if isinstance(error.info, dict) else error.error
             raise translate(int(error.status_code), details) from error
-        except exceptions.SerializationError as error:
-            raise Unavailable(f"What answers at {self.shown_url} is not OpenSearch.") from error
+        except (exceptions.SerializationError, orjson.JSONDecodeError):
+            reply = None
+        if not isinstance(reply, dict | list):
+            raise Unavailable(f"What answers at {self.shown_url} is not OpenSearch.")
+        return reply
 
     def close(self) -> None:
         self._transport.close()
@@ -96,8 +116,10 @@ def translate(status: int, details: Any) -> ThreatsiftError:
     else:
         kind, reason = "", str(details)
     reason = reason[:500]
-    if kind == "cluster_block_exception" and "disk" in reason:
+    if _DISK_FULL.search(str(details)) and (status >= 500 or kind.endswith("block_exception")):
         return Unavailable("OpenSearch takes no writes because its disk is nearly full. Free some space.")
+    if kind.endswith("block_exception") and status == 403:
+        return Unavailable(f"OpenSearch takes no writes: {reason}")
     if status in (401, 403):
         return Unavailable(
             f"OpenSearch denied access ({status}): {reason}. "
@@ -107,7 +129,7 @@ def translate(status: int, details: Any) -> ThreatsiftError:
         return Conflict("Someone else changed this at the same time. Try again.")
     if status in (413, 429):
         return Overloaded(f"OpenSearch is overloaded: {reason}")
-    if status in (408, 502, 503, 504):
+    if status in (408, 502, 503, 504) or kind in _SHARD_MOVING:
         return NotReady(f"OpenSearch is not ready: {reason}")
     return Refused(status, kind, reason)
 
@@ -118,10 +140,15 @@ def client_options(url: str, settings: Settings) -> Json:
 
 def _network_options(url: str, settings: Settings) -> Json:
     hosts = [host.strip() for host in url.split(",")]
-    if not all(re.match(r"https?://[^/]", host) for host in hosts):
-        raise BadSettings("THREATSIFT_OPENSEARCH_URL must start with http:// or https://.")
+    if not all(_NODE_URL.fullmatch(host) for host in hosts):
+        raise BadSettings(
+            "THREATSIFT_OPENSEARCH_URL must look like https://HOST:PORT. "
+            "Put a password with special characters in THREATSIFT_OPENSEARCH_PASSWORD."
+        )
     options: Json = {"hosts": hosts}
     if settings.opensearch_ca_file:
+        if not settings.opensearch_ca_file.is_file():
+            raise BadSettings(f"The CA file {settings.opensearch_ca_file} does not exist.")
         options["ca_certs"] = str(settings.opensearch_ca_file)
     first = urlsplit(hosts[0])
     if user := settings.opensearch_user or unquote(first.username or ""):

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
+import mappings
 from core.errors import Unavailable
 from core.settings import Settings
-from mappings import FORMAT_VERSION, definition
 from store.connection import Connection, Json, Refused
 
 
@@ -23,6 +23,7 @@ class Indices:
     def __init__(self, connection: Connection, settings: Settings) -> None:
         self._connection = connection
         self._settings = settings
+        self.accepts_older = False
         self._known: set[str] = set()
 
     def alias(self, index: str) -> str:
@@ -35,18 +36,28 @@ class Indices:
 
     def check_format(self) -> None:
         live = [build for build in self.builds() if build.live]
-        if newer := [build for build in live if build.version > FORMAT_VERSION]:
+        if newer := [build for build in live if build.version > mappings.FORMAT_VERSION]:
             raise Unavailable(
                 f"{newer[0].name} was written by a newer threatsift (format {newer[0].version}; "
-                f"this one reads {FORMAT_VERSION}). Upgrade threatsift."
+                f"this one reads {mappings.FORMAT_VERSION}). Upgrade threatsift."
             )
+        if not self.accepts_older and any(build.version < mappings.FORMAT_VERSION for build in live):
+            raise Unavailable("This collection was written by an older threatsift. Run `threatsift migrate`.")
         self._known = {build.index for build in live}
+
+    def sizes(self) -> dict[str, int]:
+        """Bytes on disk, without replicas."""
+        stats = self._connection.request("GET", f"/{self.alias('*')}/_stats/store").get("indices", {})
+        return {
+            build.index: stats[build.name]["primaries"]["store"]["size_in_bytes"]
+            for build in self.builds()
+            if build.live and stats.get(build.name, {}).get("primaries")
+        }
 
     def require_shards(self) -> None:
         health = self._connection.request("GET", "/_cluster/health", params={"level": "indices"}, timeout=5)
-        if any(
-            name.startswith(self.alias("")) and i["status"] == "red" for name, i in health["indices"].items()
-        ):
+        red = {name for name, index in health["indices"].items() if index["status"] == "red"}
+        if red and any(build.live and build.name in red for build in self.builds()):
             raise Unavailable("OpenSearch is up, but some of this collection's data is not available.")
 
     def ensure(self, index: str, recheck: bool = False) -> None:
@@ -66,8 +77,8 @@ class Indices:
         self._known.add(index)
 
     def create(self, index: str, build: str, aliases: Json | None = None) -> str:
-        name = f"{self.alias(index)}.v{FORMAT_VERSION}.{build}"
-        body = definition(index)
+        name = f"{self.alias(index)}.v{mappings.FORMAT_VERSION}.{build}"
+        body = mappings.definition(index)
         # Only indices that grow with the data are split; their files say so by naming a shard count.
         body["settings"]["number_of_shards"] = (
             self._settings.shards if "number_of_shards" in body["settings"] else 1

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import secrets
 import socket
 import threading
 import time
@@ -21,33 +22,64 @@ log = logging.getLogger("threatsift.leases")
 
 
 class Lease:
-    def __init__(self, store: Store, name: str, revision: Revision) -> None:
+    def __init__(self, store: Store, name: str) -> None:
         self._store = store
         self._name = name
-        self._revision = revision
+        self._claim = f"{_pid_space()}#{secrets.token_hex(8)}"  # tells this holder from its neighbours
+        self._revision: Revision | None = None
         self._lock = threading.Lock()
+
+    def acquire(self, wait_seconds: float) -> None:
+        deadline, announced = time.monotonic() + wait_seconds, False
+        while True:
+            holder, revision = self._current()
+            if (holder is None or _is_abandoned(holder)) and self._write(revision):
+                return
+            if time.monotonic() >= deadline:
+                raise Conflict(f"Another process is working on {self._name}. Try again when it is done.")
+            if not announced:
+                log.info("Waiting for another process that is working on %s.", self._name)
+                announced = True
+            time.sleep(0.2)
 
     def renew(self) -> None:
         """Raises Conflict if the lease expired and someone else took it."""
         with self._lock:
-            try:
-                self._revision = self._store.put(
-                    "leases", self._name, _holder(), over=self._revision, refresh=False
-                )
-            except Conflict as error:
-                raise Conflict(
-                    f"Another process took over the work on {self._name}. Run this again."
-                ) from error
+            if self._revision is None or not self._write(self._revision):
+                raise Conflict(f"Another process took over the work on {self._name}. Run this again.")
 
     def release(self) -> None:
         with self._lock, contextlib.suppress(ThreatsiftError):
-            self._store.delete("leases", self._name, over=self._revision)
+            revision, self._revision = self._revision, None
+            self._store.delete("leases", self._name, over=revision)
+
+    def _current(self) -> tuple[Json, Revision] | tuple[None, None]:
+        return self._store.get_revisions("leases", [self._name]).get(self._name, (None, None))
+
+    def _write(self, over: Revision | None) -> bool:
+        ours = {
+            "host": self._claim,
+            "pid": os.getpid(),
+            "expires": time.time() + LIFETIME_SECONDS,
+        }
+        try:
+            self._revision = self._store.put(
+                "leases", self._name, ours, new=not over, over=over, refresh=False
+            )
+        except Conflict:
+            # A write whose reply was lost is sent again, and then conflicts with itself.
+            holder, revision = self._current()
+            if holder is None or holder["host"] != self._claim:
+                return False
+            self._revision = revision
+        return True
 
 
 @contextlib.contextmanager
 def lease(store: Store, name: str, wait_seconds: float = 3600) -> Iterator[Lease]:
     """Holds `name`, waiting for whoever has it; raises Conflict after `wait_seconds`. Not re-entrant."""
-    held = Lease(store, name, _acquire(store, name, wait_seconds))
+    held = Lease(store, name)
+    held.acquire(wait_seconds)
     done = threading.Event()
 
     def keep_alive() -> None:
@@ -63,29 +95,8 @@ def lease(store: Store, name: str, wait_seconds: float = 3600) -> Iterator[Lease
         held.release()
 
 
-def _acquire(store: Store, name: str, wait_seconds: float) -> Revision:
-    deadline, announced = time.monotonic() + wait_seconds, False
-    while True:
-        current = store.get_revisions("leases", [name]).get(name)
-        with contextlib.suppress(Conflict):
-            if current is None:
-                return store.put("leases", name, _holder(), new=True, refresh=False)
-            if _is_abandoned(current[0]):
-                return store.put("leases", name, _holder(), over=current[1], refresh=False)
-        if time.monotonic() >= deadline:
-            raise Conflict(f"Another process is working on {name}. Try again when it is done.")
-        if not announced:
-            log.info("Waiting for another process that is working on %s.", name)
-            announced = True
-        time.sleep(0.2)
-
-
-def _holder() -> Json:
-    return {"host": _pid_space(), "pid": os.getpid(), "expires": time.time() + LIFETIME_SECONDS}
-
-
 def _is_abandoned(holder: Json) -> bool:
-    died_here = holder["host"] == _pid_space() and not psutil.pid_exists(holder["pid"])
+    died_here = holder["host"].partition("#")[0] == _pid_space() and not psutil.pid_exists(holder["pid"])
     return died_here or holder["expires"] < time.time()
 
 

@@ -44,7 +44,9 @@ def is_json(source: Source) -> bool:
 
 def is_json_lines(source: Source) -> bool:
     start = source.head_text.lstrip()
-    return not re.match(r"\[\s*[{\]]|\{\s*\n", start) and bool(_WHOLE_OBJECT_LINE.search(start))
+    return not re.match(r"\[\s*[{\]]|\{([^\n]*[\[{])?[ \t]*\n", start) and bool(
+        _WHOLE_OBJECT_LINE.search(start)
+    )
 
 
 def parse_json(text: str) -> Any:

@@ -84,7 +84,7 @@ class Source:
 
     @cached_property
     def head_text(self) -> str:
-        return self.head.decode(self.encoding, "replace")
+        return io.TextIOWrapper(io.BytesIO(self.head), self.encoding, "replace").read()
 
     def cached(self, parse: Callable[["Source"], T]) -> T:
         """`parse(self)`, run once however many readers look at this file."""
