@@ -4,15 +4,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from cli.recording import record_changes
+
 if TYPE_CHECKING:
     from store.client import Store
 
 
-def connect(**overrides: Any) -> "Store":
+def connect(older_format: bool = False, **overrides: Any) -> "Store":
     from core.settings import load_settings
     from store.client import open_store
 
-    return open_store(load_settings(**overrides))
+    store = open_store(load_settings(**overrides), older_format)
+    record_changes(click.get_current_context(), store)
+    return store
 
 
 def _join_query(ctx: click.Context, _: click.Parameter, words: tuple[str, ...]) -> str:

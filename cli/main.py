@@ -1,5 +1,6 @@
 """The `threatsift` command. Each module here lists its commands as `COMMANDS`, and imports late."""
 
+import gc
 import importlib
 import logging
 import pkgutil
@@ -8,7 +9,7 @@ from typing import Any
 import click
 
 import cli
-from cli.output import fail
+from cli.output import fail, say
 from core import VERSION
 from core.errors import ThreatsiftError
 
@@ -19,6 +20,19 @@ class _Threatsift(click.Group):
             return super().invoke(ctx)
         except ThreatsiftError as error:
             fail(ctx, error)
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader of our output has gone
+        except OSError as error:  # a full disk, a missing folder
+            fail(
+                ctx, ThreatsiftError(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+            )
+
+
+class _Messages(logging.Handler):
+    """Log lines can quote a hostile file, so they go through the same filter as results."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(self.format(record), err=True)
 
 
 @click.group(cls=_Threatsift, context_settings={"max_content_width": 100})
@@ -28,10 +42,11 @@ def main() -> None:
 
     Start with `threatsift demo`, or with `threatsift add FILES` and `threatsift serve`.
     """
+    gc.set_threshold(100_000)  # loading makes millions of short-lived objects, and no cycles
     messages = logging.getLogger("threatsift")
     messages.setLevel(logging.INFO)
     messages.propagate = False
-    messages.handlers = [logging.StreamHandler()]
+    messages.handlers = [_Messages()]
 
 
 for _module in pkgutil.iter_modules(cli.__path__, "cli."):

@@ -51,7 +51,13 @@ def revoke(id_or_name: str) -> None:
 
 def _render(result: "Tokens") -> None:
     rows = [
-        {"ID": t.id, "Name": t.name, "Role": t.role, "Expires": t.expires or "never"} for t in result.tokens
+        {
+            "ID": t.id,
+            "Name": t.name,
+            "Role": t.role,
+            "Expires": "expired" if t.expired else t.expires or "never",
+        }
+        for t in result.tokens
     ]
     table(rows)
 

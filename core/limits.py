@@ -15,3 +15,4 @@ QUERY_CHARACTERS = 10_000
 QUERY_TERMS = 200
 QUERY_DEPTH = 20
 PAGE_SIZE = 1_000
+REQUEST_BYTES = 64 * MIB  # the body of a request that is not an upload

@@ -1,11 +1,12 @@
 """Who is asking, and whether they may."""
 
-from urllib.parse import urlsplit
+import hmac
+import re
 
 from fastapi import Request
 
 from core.errors import Forbidden, Unauthorized
-from workspace.tokens import Identity, Role, identify_session, identify_token
+from workspace.tokens import ROLES, Identity, Role, identify_session, identify_token
 
 SAFE_METHODS = ("GET", "HEAD")
 VISITOR = Identity("visitor", "reader")
@@ -19,8 +20,13 @@ def session_cookie_name(request: Request) -> str:
     return f"session-{request.app.state.store.settings.index_prefix}"
 
 
+def address_of(request: Request) -> str:
+    return request.client.host[:100] if request.client else "unknown"
+
+
 def authorize(request: Request, role: Role) -> Identity:
-    identity = _identify(request)
+    """Raises unless the caller, whom the route has identified, has `role`."""
+    identity = request.state.identity
     if identity is None or (identity is VISITOR and role != "reader"):
         raise Unauthorized(f"This needs a valid token. {HOW_TO_GET_A_TOKEN}")
     if not identity.may(role):
@@ -36,17 +42,40 @@ def refuse_cross_site(request: Request) -> None:
     if site:
         is_ours = site in ("same-origin", "none")
     else:
-        is_ours = origin is None or urlsplit(origin).netloc == request.headers.get("host")
+        is_ours = origin is None or origin.partition("://")[2] == request.headers.get("host")
     if not is_ours:
         raise Forbidden("Changes can't be made from another site's page.")
 
 
-def _identify(request: Request) -> Identity | None:
+def identify(request: Request) -> Identity | None:
     store = request.app.state.store
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return identify_token(store, secret.strip())
+    if identity := _vouched_for(request):
+        return identity
     cookie = request.cookies.get(session_cookie_name(request))
     if cookie and (identity := identify_session(store, cookie)):
         return identity
     return VISITOR if request.app.state.demo else None
+
+
+def _vouched_for(request: Request) -> Identity | None:
+    """Whom the sign-on proxy names. It proves itself by a secret, since others may share its address."""
+    settings, headers = request.app.state.store.settings, request.headers
+    proof = headers.get("x-proxy-secret", "").encode("latin-1")
+    if not settings.sso_secret or not hmac.compare_digest(proof, settings.sso_secret.encode()):
+        return None
+    names, groups = (
+        [value.encode("latin-1").decode("utf-8", "replace") for value in headers.getlist(header)]
+        for header in (settings.sso_user_header, settings.sso_groups_header)
+    )
+    if len(names) > 1 or len(groups) > 1:  # one of them may be the caller's own
+        raise Forbidden("The sign-on proxy must replace the user and group headers, not add to them.")
+    if not names or not names[0]:
+        return None
+    member_of = {"*", *(group.strip() for group in re.split("[,|]", "".join(groups)))}
+    roles = [role for group, role in settings.sso_roles.items() if group in member_of]
+    if not roles:
+        raise Forbidden(f"{names[0][:100]} is in no group that THREATSIFT_SSO_ROLES gives a role.")
+    return Identity(names[0][:100], max(roles, key=ROLES.index))

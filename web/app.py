@@ -13,8 +13,10 @@ import web
 from core import VERSION
 from store.client import Store
 from web.errors import handle_errors
+from web.metrics import Measuring, Metrics
 from web.protection import Protection
 from web.schedule import scheduled
+from web.throttle import Throttle
 
 
 def create_app(store: Store, demo: bool = False) -> FastAPI:
@@ -29,7 +31,10 @@ def create_app(store: Store, demo: bool = False) -> FastAPI:
     app = FastAPI(title="threatsift", version=VERSION, openapi_url=None, lifespan=lifespan)
     app.state.store = store
     app.state.demo = demo
+    app.state.throttle = Throttle(store.settings.requests_per_minute)
+    app.state.metrics = Metrics()
     app.add_middleware(Protection, settings=store.settings)
+    app.add_middleware(Measuring, metrics=app.state.metrics)
     handle_errors(app)
     for module in modules:
         if hasattr(module, "router"):

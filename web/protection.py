@@ -11,8 +11,6 @@ from core.errors import BadRequest
 from core.settings import Settings
 from web.errors import error_response
 
-UPLOAD_PATHS = ("/api/v1/ingest", "/add")
-BODY_BYTES = 64 * limits.MIB
 _HEADERS = [
     (
         b"content-security-policy",
@@ -29,7 +27,8 @@ _HEADERS = [
 class Protection:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
-        self._settings = settings
+        upload = settings.upload_mib * limits.MIB
+        self._body_limits = {"/api/v1/ingest": upload, "/add": upload, "/sign-in": limits.MIB}
         self._names = {"localhost", *(name.lower() for name in settings.allowed_hosts)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -39,7 +38,8 @@ class Protection:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                caching = b"no-cache" if scope["path"].startswith("/static/") else b"private, no-cache"
+                # The answer to a change may hold a new secret.
+                caching = b"private, no-cache" if scope["method"] == "GET" else b"no-store"
                 message["headers"] = [*message["headers"], *_HEADERS, (b"cache-control", caching)]
             await send(message)
 
@@ -62,8 +62,7 @@ class Protection:
         return True
 
     def _limited(self, request: Request, receive: Receive) -> Receive:
-        is_upload = request.scope["path"] in UPLOAD_PATHS
-        limit = self._settings.upload_mib * limits.MIB if is_upload else BODY_BYTES
+        limit = self._body_limits.get(request.scope["path"], limits.REQUEST_BYTES)
         declared, received = int(request.headers.get("content-length", 0)), 0
 
         async def receive_within_limit() -> Message:

@@ -6,14 +6,16 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
+import orjson
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 
-from core.errors import ErrorDetails
+from core.errors import BadRequest, ErrorDetails
 from store.client import Store
 from store.connection import to_json
-from web.access import SAFE_METHODS, authorize, refuse_cross_site
+from web.access import SAFE_METHODS, address_of, authorize, identify, refuse_cross_site
+from web.auditing import audited
 from workspace.tokens import Role
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -41,21 +43,41 @@ def json_response(result: Any, status: int = 200, headers: dict[str, str] | None
 
 
 class GuardedRoute(APIRoute):
-    """Checks access before the request's body is read."""
+    """Checks access before the request's body is read, and records what may be a change."""
+
+    def role_for(self, method: str) -> Role | Literal["nothing"]:
+        return getattr(self.endpoint, "role", "reader" if method in SAFE_METHODS else "analyst")
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
+            request.state.route = f"{request.method} {self.path}"
             refuse_cross_site(request)
-            role: Any = getattr(
-                self.endpoint, "role", "reader" if request.method in SAFE_METHODS else "analyst"
-            )
+            role = self.role_for(request.method)
+            identity = None if role == "nothing" else await run_in_threadpool(identify, request)
+            request.state.identity = identity
+            request.app.state.throttle.count(identity.name if identity else f"at {address_of(request)}")
             if role != "nothing":
-                request.state.identity = await run_in_threadpool(authorize, request, role)
-            return await handle(request)
+                authorize(request, role)
+            fields = await _body_fields(request) if self.body_field else {}
+            if request.method in SAFE_METHODS or role in ("nothing", "reader"):
+                return await handle(request)
+            return await audited(request, fields, handle)
 
         return guarded
+
+
+async def _body_fields(request: Request) -> dict[str, Any]:
+    """Also refuses JSON that Python's lenient parser would pass on: NaN, half characters, deep nesting."""
+    body = await request.body()
+    if not body or "json" not in request.headers.get("content-type", "json").lower():
+        return dict(await request.form())
+    try:
+        value = orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        raise BadRequest(f"The body is not valid JSON: {error}") from error
+    return value if isinstance(value, dict) else {}
 
 
 class JsonRoute(GuardedRoute):

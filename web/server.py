@@ -8,12 +8,13 @@ from collections.abc import Callable
 
 import uvicorn
 
-from core.errors import ThreatsiftError, Unavailable
+from core.errors import BadSettings, ThreatsiftError, Unavailable
 from store.client import Store
 from web.app import create_app
 from workspace.tokens import create_token, revoke_token
 
 SIGN_IN_LINK_DAYS = 30
+KEEP_ALIVE_SECONDS = 75  # longer than proxies keep a connection, or they would reuse one that is closing
 
 
 def serve(
@@ -27,7 +28,8 @@ def serve(
         raise Unavailable(f"Can't listen on {host}:{port}: {error.strerror}. Try another --port.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     shown_host = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if is_ipv6 else host
-    address = f"http://{shown_host}:{listener.getsockname()[1]}"
+    settings = store.settings
+    address = f"{'https' if settings.tls_certificate else 'http'}://{shown_host}:{listener.getsockname()[1]}"
     # No access log: it would hold sign-in links and what analysts search for.
     config = uvicorn.Config(
         create_app(store, demo),
@@ -35,11 +37,18 @@ def serve(
         access_log=False,
         server_header=False,
         timeout_graceful_shutdown=5,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        forwarded_allow_ips=list(settings.trusted_proxies),
+        ssl_certfile=settings.tls_certificate,
+        ssl_keyfile=settings.tls_key,
     )
+    try:
+        config.load()
+    except OSError as error:
+        raise BadSettings(f"The TLS certificate or its key can't be read: {error}") from error
     token = create_token(store, getpass.getuser(), "admin", SIGN_IN_LINK_DAYS)
-    signal.signal(
-        signal.SIGTERM, signal.default_int_handler
-    )  # uvicorn re-raises it; we still have to clean up
+    # uvicorn raises the signal again when it has stopped, and the token is still to be revoked then.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         announce(address, f"{address}/sign-in?token={token.token}")
         with contextlib.suppress(KeyboardInterrupt):

@@ -71,5 +71,7 @@ def get_job(store: Store, id: str) -> Job:
     job = msgspec.convert(source, Job)
     if job.status == "running" and datetime.now(UTC) - job.updated > PRESUMED_DEAD_AFTER:
         job.status = "failed"
-        job.error = ThreatsiftError("The server stopped during this job. Running it again is safe.").details()
+        job.error = ThreatsiftError(
+            "The server or OpenSearch stopped during this job. Running it again is safe."
+        ).details()
     return job

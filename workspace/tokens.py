@@ -4,17 +4,18 @@ import hashlib
 import secrets
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Literal, get_args
+from typing import get_args
 
 from core.errors import BadRequest, NotFound
+from core.settings.web import Role as Role
 from store.client import Store
 from store.connection import Json
 
-Role = Literal["reader", "analyst", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
 SESSION_LIFETIME = timedelta(days=14)
 ID_LENGTH = 12
+LOOKUP_SECONDS = 10  # every request starts with one, so this is how soon a hung OpenSearch is reported
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Token:
     role: Role
     created: str
     expires: str | None
+    expired: bool
 
 
 @dataclass
@@ -55,7 +57,7 @@ def create_token(store: Store, name: str, role: Role = "analyst", days: float | 
     store.put(
         "tokens", _hash(secret), {"name": name, "role": role, "created": _stamp(now), "expires": expires}
     )
-    return NewToken(_hash(secret)[:ID_LENGTH], name, role, _stamp(now), expires, secret)
+    return NewToken(_hash(secret)[:ID_LENGTH], name, role, _stamp(now), expires, False, secret)
 
 
 def list_tokens(store: Store) -> Tokens:
@@ -75,7 +77,7 @@ def revoke_token(store: Store, id_or_name: str) -> Tokens:
 
 
 def identify_token(store: Store, secret: str) -> Identity | None:
-    return _identity(store.get("tokens", _hash(secret)))
+    return _identity(store.get("tokens", _hash(secret), seconds=LOOKUP_SECONDS))
 
 
 def open_session(store: Store, secret: str) -> str | None:
@@ -93,7 +95,7 @@ def open_session(store: Store, secret: str) -> str | None:
 
 def identify_session(store: Store, cookie: str) -> Identity | None:
     token_key, session_key = cookie[:64], _hash(cookie)
-    found = store.get_many("tokens", [session_key, token_key]) if token_key.isalnum() else {}
+    found = store.get_many("tokens", [session_key, token_key], seconds=LOOKUP_SECONDS)
     session = found.get(session_key, {})
     return (
         _identity(found.get(token_key))
@@ -112,7 +114,10 @@ _IS_SESSION = {"exists": {"field": "session_of"}}
 
 def _tokens_by_hash(store: Store) -> dict[str, Token]:
     hits = store.scan("tokens", {"bool": {"must_not": _IS_SESSION}}, sort=["created"])
-    return {hit["_id"]: Token(hit["_id"][:ID_LENGTH], **hit["_source"]) for hit in hits}
+    return {
+        h["_id"]: Token(h["_id"][:ID_LENGTH], **h["_source"], expired=not _is_live(h["_source"]))
+        for h in hits
+    }
 
 
 def _identity(token: Json | None) -> Identity | None:

@@ -1,12 +1,13 @@
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Body, Request
+from fastapi import Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from core.records.base import Kind
 from search.overview import record_counts
 from web.routing import API_PREFIX, StoreDep, api_router, needs
-from workspace.tokens import NewToken, Role, Tokens, create_token, list_tokens, revoke_token
 
 router = api_router("service")
 
@@ -40,27 +41,7 @@ def openapi(request: Request) -> dict[str, Any]:
     return schema
 
 
-@router.get("/tokens")
-@needs("admin")
-def tokens(store: StoreDep) -> Tokens:
-    """The tokens, without their secrets."""
-    return list_tokens(store)
-
-
-@router.post("/tokens", status_code=201)
-@needs("admin")
-def new_token(
-    store: StoreDep,
-    name: Annotated[str, Body()],
-    role: Annotated[Role, Body()] = "analyst",
-    days: Annotated[float | None, Body()] = None,
-) -> NewToken:
-    """Makes a token. Its secret is shown only here."""
-    return create_token(store, name, role, days)
-
-
-@router.delete("/tokens/{id}")
-@needs("admin")
-def revoke(store: StoreDep, id: str) -> Tokens:
-    """Revokes a token by ID, or all that have a name."""
-    return revoke_token(store, id)
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(request: Request, store: StoreDep) -> Response:
+    """For Prometheus: this process's requests, and what the collection holds."""
+    return Response(request.app.state.metrics.text(store), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -55,6 +55,7 @@ async def receive_uploads(request: Request) -> Uploads:
                 file.write(chunk)
     if not uploads.names:
         raise BadRequest("No file was sent.")
+    request.state.details["files"] = list(uploads.names.values())
     if batch := request.headers.get("idempotency-key"):  # tells a retry from new alerts that look alike
         uploads.names = {path: f"{batch}/{name}" for path, name in uploads.names.items()}
     return uploads

@@ -1,0 +1,90 @@
+"""Reading or replacing a whole collection, as backups and migrations do."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import mappings
+from mappings.migrations import upgraded
+from store.bulk import BulkWriter
+from store.client import Store
+from store.connection import Json
+from store.leases import Lease, lease
+from store.rebuild import rebuild
+from store.triage import QUEUE_LEASE
+
+TRANSIENT = ("leases", "jobs")
+# Those of the analyses that write several indices, in the order in which they nest.
+_LEASES = ("reports", "flows", QUEUE_LEASE)
+# A note of how far a source was read must not be newer than its records, nor a stream older than its alerts.
+_SNAPSHOT_ORDER = {"feeds": -1, "alert_positions": -1, "alert_streams": 1}
+_BATCH = {"alerts": 5000, "iocs": 5000, "triage": 1000}
+_SMALL_BATCH = 100  # a report may hold megabytes
+
+
+class Document(NamedTuple):
+    index_name: str
+    id: str
+    source: Json
+
+
+def live_versions(store: Store) -> dict[str, int]:
+    """The format of each index."""
+    return {build.index: build.version for build in store.indices.builds() if build.live}
+
+
+@contextlib.contextmanager
+def analyses_paused(store: Store) -> Iterator[Lease]:
+    with contextlib.ExitStack() as stack:
+        held = [stack.enter_context(lease(store, name)) for name in _LEASES]
+        yield held[0]
+
+
+@contextlib.contextmanager
+def snapshot(store: Store, indices: Iterable[str]) -> Iterator[Iterator[Document]]:
+    """The documents as they are on entry, whatever is written while they are read."""
+    with contextlib.ExitStack() as cleanup:
+        readers = {}
+        for index in sorted(indices, key=lambda index: _SNAPSHOT_ORDER.get(index, 0)):
+            store.refresh(index)
+            pages = store.pages(index, batch=_BATCH.get(index, _SMALL_BATCH))
+            readers[index] = cleanup.enter_context(contextlib.closing(pages)), next(pages)
+
+        def documents() -> Iterator[Document]:
+            while readers:  # by turns, so that no index's snapshot expires while it waits
+                for index, (pages, page) in list(readers.items()):
+                    yield from (Document(index, hit["_id"], hit["_source"]) for hit in page)
+                    if following := next(pages, None):
+                        readers[index] = pages, following
+                    else:
+                        del readers[index]
+
+        yield documents()
+
+
+def write_documents(store: Store, documents: Iterable[Document], versions: dict[str, int]) -> Counter[str]:
+    """Stores them in the current format, and counts them by index."""
+    counts: Counter[str] = Counter()
+    with contextlib.ExitStack() as cleanup:
+        writers = {index: cleanup.enter_context(BulkWriter(store, index)) for index in versions}
+        for index, id, source in documents:
+            writers[index].index(id, upgraded(index, versions[index], source))
+            counts[index] += 1
+    return counts
+
+
+def migrate(store: Store) -> dict[str, int]:
+    """Rewrites the indices of an older format, all or none. Returns their documents' counts."""
+    older = [b for b in store.indices.builds() if b.live and b.version < mappings.FORMAT_VERSION]
+    store.indices.delete([build.name for build in older if build.index in TRANSIENT])
+    store.indices.check_format()
+    versions = {build.index: build.version for build in older if build.index not in TRANSIENT}
+    if not versions:
+        return {}
+    with (
+        analyses_paused(store) as held,
+        rebuild(store, held, *versions) as staged,
+        snapshot(store, versions) as documents,
+    ):
+        return dict(write_documents(staged, documents, versions))

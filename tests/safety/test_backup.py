@@ -1,0 +1,131 @@
+import gzip
+import io
+import json
+import stat
+
+import pytest
+
+import mappings
+from benchmarks import made_up
+from core.errors import BadInput, Unavailable
+from mappings import migrations
+from store.client import open_store
+from store.collection import TRANSIENT, live_versions
+from workspace.audit import list_changes
+from workspace.backup import back_up, restore
+from workspace.tokens import create_token, list_tokens
+
+
+def contents(store):
+    indices = [index for index in live_versions(store) if index not in (*TRANSIENT, "audit")]
+    store.refresh(*indices)
+    return {(index, hit["_id"]): hit["_source"] for index in indices for hit in store.scan(index)}
+
+
+def backup_of(store):
+    back_up(store, file := io.BytesIO())
+    return file.getvalue()
+
+
+def names(store):
+    return [token.name for token in list_tokens(store).tokens]
+
+
+def test_everything_comes_back_in_another_collection(filled, new_store, run, client_for, add_text, tmp_path):
+    source, target, path = filled.store, new_store(shards=2), tmp_path / "all.gz"
+    client = client_for(source)
+    assert json.loads(run(source, "backup", path, "--json").stdout)["counts"]["reports"] == 24
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert "24 reports" in run(target, "restore", path).stdout
+    assert contents(target) == contents(source)
+
+    restored = client_for(target, None)
+    restored.headers = client.headers
+    for route in ("triage", "verdicts", "clusters", f"reports/{filled.ids['reports']}"):
+        assert restored.get(f"/api/v1/{route}").json() == client.get(f"/api/v1/{route}").json()
+    assert [change.action for change in list_changes(target).changes][:2] == ["restore", "backup"]
+    again = add_text(target, "a.json", made_up.alerts(90, extra=made_up.HOSTILE), analyze=False)
+    assert (again.added, again.unchanged) == (0, 90)
+
+
+def test_nothing_is_overwritten_unasked(store, run, tmp_path):
+    create_token(store, "before")
+    (folder := tmp_path / "backups").mkdir()
+    run(store, "backup", path := folder / "a.gz")
+    first = path.read_bytes()
+    create_token(store, "after")
+    assert "exists already" in run(store, "backup", path).stderr
+    assert (list(folder.iterdir()), path.read_bytes()) == ([path], first)
+    assert "No such file" in run(store, "backup", folder / "absent/a.gz").stderr
+    assert "--replace" in run(store, "restore", path).stderr
+    assert sorted(names(store)) == ["after", "before"]
+    store.put("quotas", "newer than the backup", {})
+    assert run(store, "restore", "-", "--replace", input=first).exit_code == 0
+    assert (names(store), store.count("quotas")) == (["before"], 0)
+    assert b'"before"' in gzip.decompress(run(store, "backup", "-").stdout_bytes)
+
+
+def test_a_backup_holds_one_moment(store, add_text):
+    add_text(store, "a.json", made_up.alerts(5100), analyze=False)
+
+    def write_meanwhile(stage, count):
+        if count == 100:
+            store.delete_matching("alerts", {"match_all": {}})
+
+    assert back_up(store, io.BytesIO(), write_meanwhile).counts["alerts"] == 5100
+    assert store.count("alerts") == 0
+
+
+def test_a_damaged_backup_changes_nothing(store):
+    create_token(store, "old")
+    whole = backup_of(store)
+    header, document, footer = gzip.decompress(whole).splitlines(keepends=True)
+    create_token(store, "new")
+    damaged = [
+        b"",
+        b"plain text",
+        whole[:-4],
+        whole[:-8] + bytes(4) + whole[-4:],  # a wrong checksum
+        gzip.compress(header + document),
+        gzip.compress(header + footer),
+        gzip.compress(header + b"[1]\n" + footer),
+        gzip.compress(header.replace(b'"tokens"', b'"../tokens"') + footer),
+    ]
+    for content in damaged:
+        with pytest.raises(BadInput):
+            restore(store, io.BytesIO(content), replace=True)
+    assert sorted(names(store)) == ["new", "old"]
+    assert all(build.live for build in store.indices.builds())
+
+
+def test_an_older_format_is_migrated_in_place_and_on_restore(store, new_store, run, monkeypatch):
+    run(store, "token", "create", "ana")
+    old_backup = backup_of(store)
+    monkeypatch.setattr(mappings, "FORMAT_VERSION", 3)
+    for version in (2, 3):
+        step = {"tokens": lambda token, version=version: token | {"name": f"{token['name']}-{version}"}}
+        monkeypatch.setitem(migrations.STEPS, version, step)
+
+    assert "threatsift migrate" in run(store, "token", "list").stderr
+    assert "Backed up" in run(store, "backup", "-").stderr
+    assert run(store, "migrate").exit_code == 0
+    assert "up to date" in run(store, "migrate").stdout
+    assert names(open_store(store.settings)) == ["ana-2-3"]
+    assert {build.version for build in store.indices.builds()} == {3}
+    restore(other := new_store(), io.BytesIO(old_backup))
+    assert names(other) == ["ana-2-3"]
+
+    new_backup = backup_of(other)
+    monkeypatch.undo()
+    with pytest.raises(Unavailable, match="newer threatsift"):
+        open_store(store.settings)
+    with pytest.raises(BadInput, match="newer threatsift"):
+        restore(new_store(), io.BytesIO(new_backup))
+
+
+def test_a_failed_migration_leaves_the_old_format(store, run, monkeypatch):
+    create_token(store, "ana")
+    monkeypatch.setattr(mappings, "FORMAT_VERSION", 2)
+    monkeypatch.setitem(migrations.STEPS, 2, {"tokens": lambda token: token | {"unmapped": 1}})
+    assert run(store, "migrate").exit_code == 1
+    assert (live_versions(store)["tokens"], names(store)) == (1, ["ana"])

@@ -1,0 +1,26 @@
+"""Any exception as one of our errors, which say nothing that a caller should not see."""
+
+from http import HTTPStatus
+
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from core.errors import BadRequest, RateLimited, ThreatsiftError, TooLarge
+
+_CODES = {error.status: error.code for error in (TooLarge, RateLimited)}
+
+
+def as_ours(error: Exception) -> ThreatsiftError:
+    if isinstance(error, ThreatsiftError):
+        return error
+    if isinstance(error, RequestValidationError):
+        return BadRequest("; ".join(f"{e['loc'][-1]}: {e['msg']}" for e in error.errors()[:5]))
+    if isinstance(error, ClientDisconnect):
+        return BadRequest("The request broke off.")
+    if isinstance(error, HTTPException):
+        ours = ThreatsiftError(error.detail)
+        ours.status = error.status_code
+        ours.code = _CODES.get(error.status_code) or HTTPStatus(error.status_code).name.lower()
+        return ours
+    return ThreatsiftError("Something went wrong. The server's log says what.")
