@@ -137,7 +137,7 @@ def show_dashboard(query: str, top: int) -> None:
         table([{"Priority": k.priority, "Count": k.count, "Alert": k.description} for k in board.top_alerts])
         for name in "techniques", "countries", "hosts":
             if values := getattr(board, name):
-                say(f"{name.capitalize()}: {', '.join(f'{v.value} ({v.count:,})' for v in values)}")
+                say(f"{name.capitalize()}: {', '.join(f'{v.name or v.value} ({v.count:,})' for v in values)}")
 
     emit(dashboard(connect(), query, top), render)
 

@@ -9,7 +9,7 @@ from core.records.triage import OUTLIERS
 
 def team_weights(profiles: pd.DataFrame, weights: Mapping[str, float]) -> pd.Series:
     """W: the highest weight set for a profile's rule, groups or techniques, or 1."""
-    known = {name.casefold(): max(weight, 0) for name, weight in weights.items()}
+    known = {name.casefold(): weight for name, weight in weights.items()}
 
     def weight(rule: str, groups: list[str], techniques: list[str]) -> float:
         parents = (technique.partition(".")[0] for technique in techniques)

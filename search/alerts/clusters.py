@@ -3,10 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from core.errors import NotFound
 from core.records.triage import OUTLIERS, Profile
 from core.wording import shortened
+from extract.entities import galaxies
 from search.clusters import Cluster, Clusters
 from search.query.writing import narrow
 from search.searchable import searchable
@@ -17,6 +19,8 @@ from store.triage import read_profiles
 
 SHOWN = 5
 NAME_CHARACTERS = 90
+
+_technique_names = cache(galaxies.techniques)
 
 
 @dataclass(slots=True)
@@ -119,6 +123,11 @@ def with_countries(
     return clusters
 
 
+def technique_title(id: str) -> str:
+    """Such as "T1110 Brute Force"."""
+    return f"{id} {_technique_names().get(id, '')}".strip()
+
+
 def _name(group: Sequence[Profile]) -> str:
     if group[0].cluster == OUTLIERS:
         return "Outliers: rare alerts that are like no cluster"
@@ -126,7 +135,7 @@ def _name(group: Sequence[Profile]) -> str:
     if others := len({profile.description for profile in group}) - 1:
         name += f" and {others:,} similar"
     techniques = _commonest((profile.techniques, profile.count) for profile in group)
-    return f"{name} ({', '.join(techniques[:2])})" if techniques else name
+    return f"{name} ({technique_title(techniques[0])})" if techniques else name
 
 
 def _commonest(tagged: Iterable[tuple[Sequence[str], int]]) -> list[str]:

@@ -1,8 +1,8 @@
 """The paper's dashboard: clusters, top alerts, techniques and countries, for the alerts that fit a query."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from search.alerts.clusters import AlertCluster, AlertKind, summarise, with_countries
+from search.alerts.clusters import AlertCluster, AlertKind, summarise, technique_title, with_countries
 from search.facets import Facet, TermsFacet, TimeFacet
 from search.results import FacetValue
 from search.searchable import searchable
@@ -49,7 +49,7 @@ def dashboard(store: Store, query: str = "", top: int = 10) -> Dashboard:
         total=reply["hits"]["total"]["value"],
         incidents=queue(store, query, size=0).total,
         timeline=facets["time"],
-        techniques=facets["techniques"],
+        techniques=[replace(value, name=technique_title(value.value)) for value in facets["techniques"]],
         countries=facets["countries"],
         hosts=facets["hosts"],
         top_alerts=present[:top],
