@@ -107,9 +107,11 @@ def queue_quality(data: Path, names: list[str], replay: bool) -> None:
         if not replay:
             readings["rule level"] = read_baseline(bursts, bursts["level"])
             readings["paper's P"] = read_baseline(bursts, bursts["description"].map(base))
-            readings["rarity"] = read_baseline(
-                bursts, -bursts.groupby("description")["host"].transform("size")
+            anywhere, here = (
+                bursts.groupby(key)["level"].transform("size")
+                for key in ("description", ["description", "host"])
             )
+            readings["rarity"] = read_baseline(bursts, -anywhere * here)
         for method, reading in readings.items():
             rows[method, "held out" if name in HELD_OUT else "tuned on", name] = scores(reading, alerts)
     table = pd.DataFrame.from_dict(rows, "index").sort_index()

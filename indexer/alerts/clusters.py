@@ -58,7 +58,7 @@ def map_positions(rows: Matrix, seed: int) -> Matrix:
         perplexity=min(15, (len(rows) - 1) / 3),
         metric="precomputed",
         init="random",
-        max_iter=350,
+        max_iter=300,
         method="exact" if len(rows) <= EXACT_MAP_ROWS else "barnes_hut",
         random_state=seed,
     ).fit_transform(distances(directions, directions))
