@@ -37,7 +37,7 @@ def refit(store: Store, held: Lease, spool: Spool, progress: Progress) -> tuple[
 
         # Late, because a plain add has no use for these seconds of imports.
         from indexer.reports.fitting import fit, without_boilerplate
-        from indexer.reports.naming import name_model
+        from indexer.reports.naming import Namer
 
         vocabulary, bags = without_boilerplate(*corpus.bags(), survey.publishers.keys)
         model, placements = fit(vocabulary, bags, store.settings, spread, progress)
@@ -45,8 +45,7 @@ def refit(store: Store, held: Lease, spool: Spool, progress: Progress) -> tuple[
     studies = survey.studies
     if earlier := models.load(store):
         model.issued = earlier.issued
-    ids, labels = [study.id for study in studies], [study.entities for study in studies]
-    clusters = name_model(model, ids, bags, labels, placements, members_before)
+    clusters = Namer(model, studies, bags, placements).name(members_before)
     reposts = _reposts_by_original(studies)
 
     with rebuild(store, held, "reports", "report_clusters", "names", "models-reports") as staged:

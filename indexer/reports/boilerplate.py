@@ -22,7 +22,7 @@ def boilerplate_terms(counts: csr_array, terms: Sequence[str], publishers: Seque
     by_publisher = (membership @ (counts > 0).astype(np.float32)).tocsc()
     in_reports = np.bincount(counts.indices, minlength=len(terms))
     found = []
-    for term in np.flatnonzero(in_reports >= FEWEST_REPORTS):
+    for term in np.flatnonzero(in_reports >= FEWEST_REPORTS).tolist():
         entries = slice(by_publisher.indptr[term], by_publisher.indptr[term + 1])
         if by_publisher.data[entries].max(initial=0) >= CONCENTRATION * in_reports[term]:
             found.append(

@@ -1,4 +1,4 @@
-"""Step 6: clusters of topic vectors, with names, lasting IDs and a place on the map."""
+"""Step 6: clusters of topic vectors, with lasting IDs and a place on the map."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,6 @@ from threadpoolctl import threadpool_limits
 from indexer.reports.model import MAP_ASPECT
 from indexer.reports.vocabulary import Floats, Ints
 
-NAME_TERMS = 3
 MAP_FILL = 0.42  # the share of the map that the discs cover
 
 
@@ -30,23 +29,6 @@ def summary_clusters(centroids: Floats, margin: float) -> Ints:
         return np.array([], np.int64)
     second, first = np.sort(centroids, axis=1)[:, -2:].T
     return np.flatnonzero(first - second < margin)
-
-
-def telling_terms(inside: Floats, outside: Floats, terms: Sequence[str], most: int) -> list[str]:
-    """Terms that are both usual here and unusual elsewhere, with no word said twice."""
-    scores = inside * np.log((inside + 1e-9) / (outside + 1e-9)) + 1e-6 * inside
-    leading = np.argsort(-scores, kind="stable")[: 20 * most]
-    chosen: list[str] = []
-    said: set[str] = set()
-    # Two words say more than one.
-    for index in sorted(
-        leading[inside[leading] > 0], key=lambda i: -scores[i] * (1.5 if " " in terms[i] else 1)
-    ):
-        stems = {word[:5] for word in terms[index].split()}
-        if not stems & said and len(chosen) < most:
-            chosen.append(terms[index])
-            said |= stems
-    return chosen
 
 
 def lasting_ids(

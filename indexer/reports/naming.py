@@ -1,85 +1,120 @@
 """Gives a new model's topics and clusters their names and IDs."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from core.records.reports import Label
-from indexer.reports.clusters import NAME_TERMS, lasting_ids, telling_terms
+from indexer.reports.clusters import lasting_ids
 from indexer.reports.model import MAP_ASPECT, Placement, ReportModel
+from indexer.reports.phrases import spelled
+from indexer.reports.study import Study
 from indexer.reports.vocabulary import Bag, Floats
 from store.connection import Json
 
+NAME_TERMS = 3
 LISTED_TERMS = 12
 LISTED_SUBJECTS = 6
-_ACRONYMS = "IoT IP CVE PE DNS DLL API APT RAT DDoS HTTP SSH RDP SMB C2 C&C ICS SMS ATM URL macOS iOS VBA PDF"
-_SPELLED = {acronym.lower(): acronym for acronym in _ACRONYMS.split()}
+LISTED_TOPICS = 4
+TITLE_WEIGHT = 3  # titles say what reports are about; bodies also say how they are written
+PAIR_WEIGHT = 1.8  # two words say more than one
 
 
-def name_model(
-    model: ReportModel,
-    ids: Sequence[str],
-    bags: Sequence[Bag],
-    labels: Sequence[list[Label]],
-    placements: Sequence[Placement],
-    before: Mapping[str, set[str]],
-) -> list[Json]:
-    """Fills in `model`, and returns a document for each cluster. `before` has the last model's members."""
-    terms = model.vocabulary.terms
-    spellings = {
-        label.name.lower(): label.name for found in labels for label in found if label.type != "sector"
-    }
+def telling_terms(inside: Floats, outside: Floats, terms: Sequence[str], most: int) -> list[str]:
+    """Terms that are both usual here and unusual elsewhere, with no word said twice."""
+    scores = inside * np.log((inside + 1e-9) / (outside + 1e-9)) + 1e-6 * inside
+    leading = [index for index in np.argsort(-scores, kind="stable")[: 20 * most] if inside[index] > 0]
+    chosen: list[str] = []
+    said: set[str] = set()
+    for index in sorted(leading, key=lambda i: -scores[i] * (PAIR_WEIGHT if " " in terms[i] else 1)):
+        stems = {word[:5] for word in terms[index].split()}
+        if not stems & said and len(chosen) < most:
+            chosen.append(terms[index])
+            said |= stems
+    return chosen
 
-    def title(chosen: list[str]) -> str:
-        name = ", ".join(
-            spellings.get(t) or " ".join(_SPELLED.get(word, word) for word in t.split())
-            for t in chosen[:NAME_TERMS]
+
+class Namer:
+    """The sequences have one item for each report."""
+
+    def __init__(
+        self,
+        model: ReportModel,
+        studies: Sequence[Study],
+        bags: Sequence[Bag],
+        placements: Sequence[Placement],
+    ) -> None:
+        self._model, self._studies, self._bags, self._placements = model, studies, bags, placements
+        self._terms = model.vocabulary.terms
+        labelled = Counter(
+            label.name for study in studies for label in study.entities if label.type != "sector"
         )
-        return (
-            (name[0].upper() + name[1:] if name.split()[0].islower() else name)
-            if name
-            else "Reports without words"
+        in_reports = dict(zip(self._terms, model.vocabulary.report_counts.tolist(), strict=True))
+        # A term is written as a name only if it mostly is one.
+        self._names = {
+            name.lower(): name for name, n in labelled.items() if 2 * n > in_reports.get(name.lower(), 0)
+        }
+
+    def name(self, before: Mapping[str, set[str]]) -> list[Json]:
+        """Fills in the model, and returns a document for each cluster. `before` has their old members."""
+        phi = self._model.top.phi
+        self._model.topic_names = [
+            self._title(telling_terms(topic, phi.mean(axis=0), self._terms, NAME_TERMS)) for topic in phi
+        ]
+        return list(self._clusters(before))
+
+    def _clusters(self, before: Mapping[str, set[str]]) -> Iterator[Json]:
+        model, everyone = self._model, range(len(self._bags))
+        groups = _grouped(everyone, [placement.cluster for placement in self._placements])
+        model.top.ids = self._ids(groups, before, "r")
+        everywhere = self._usage(everyone)
+        for cluster, (id, rows) in enumerate(zip(model.top.ids, groups, strict=True)):
+            centre = {"centre": model.discs[cluster, :2] / (MAP_ASPECT, 1)}
+            yield {"id": id, "parent": None, "details": self._details(rows, everywhere) | centre}
+            if level := model.inner.get(cluster):
+                parts = _grouped(rows, [self._placements[row].sub_cluster or 0 for row in rows])
+                level.ids = self._ids(parts, before, f"{id}.")
+                around = (3 * self._usage(rows) + everywhere) / 4
+                for sub_id, part in zip(level.ids, parts, strict=True):
+                    yield {"id": sub_id, "parent": id, "details": self._details(part, around)}
+
+    def _ids(self, groups: list[list[int]], before: Mapping[str, set[str]], prefix: str) -> list[str]:
+        members = [{self._studies[row].id for row in rows} for rows in groups]
+        siblings = {id: reports for id, reports in before.items() if id.removeprefix(prefix).isdigit()}
+        return lasting_ids(members, siblings, prefix, self._model.issued)
+
+    def _usage(self, rows: Sequence[int]) -> Floats:
+        bags, size = [self._bags[row] for row in rows], len(self._terms)
+        in_texts = np.bincount(np.concatenate([bag.terms[bag.counts > 1] for bag in bags]), minlength=size)
+        in_titles = np.bincount(np.concatenate([bag.title_terms for bag in bags]), minlength=size)
+        in_titles[self._model.vocabulary.ignored] = 0
+        return (in_texts + TITLE_WEIGHT * in_titles) / len(rows)
+
+    def _details(self, rows: list[int], around: Floats) -> Json:
+        chosen = telling_terms(self._usage(rows), around, self._terms, LISTED_TERMS)
+        labels = (label for row in rows for label in self._studies[row].entities if label.about)
+        subjects = Counter(f"{label.type}:{label.name}" for label in labels)
+        theta = np.mean([self._placements[row].theta for row in rows], axis=0)
+        leading = np.argsort(-theta, kind="stable")[:LISTED_TOPICS]
+        return {
+            "name": self._title(chosen),
+            "terms": list(map(self._spelled, chosen)),
+            "subjects": [subject for subject, _ in subjects.most_common(LISTED_SUBJECTS)],
+            "topics": [(self._model.topic_names[topic], round(float(theta[topic]), 3)) for topic in leading],
+        }
+
+    def _spelled(self, term: str) -> str:
+        return self._names.get(term) or " ".join(
+            self._names.get(word) or spelled(word) for word in term.split()
         )
 
-    def shares(rows: Sequence[int]) -> Floats:
-        return np.bincount(np.concatenate([bags[row].terms for row in rows]), minlength=len(terms)) / len(
-            rows
-        )
+    def _title(self, chosen: list[str]) -> str:
+        title = ", ".join(map(self._spelled, chosen[:NAME_TERMS])) or "no common words"
+        return title[0].upper() + title[1:] if title.split()[0].islower() else title
 
-    def describe(id: str, rows: list[int], around: Floats, parent: str | None) -> Json:
-        chosen = telling_terms(shares(rows), around, terms, LISTED_TERMS)
-        subjects = Counter((label.type, label.name) for row in rows for label in labels[row] if label.about)
-        leading = [f"{kind}:{name}" for (kind, name), _ in subjects.most_common(LISTED_SUBJECTS)]
-        theta = np.mean([placements[row].theta for row in rows], axis=0)
-        topics = [(model.topic_names[t], round(float(theta[t]), 3)) for t in np.argsort(-theta)[:4]]
-        details = {"name": title(chosen), "terms": chosen, "subjects": leading, "topics": topics}
-        return {"id": id, "parent": parent, "details": details}
 
-    def members(groups: list[list[int]]) -> list[set[str]]:
-        return [{ids[row] for row in rows} for rows in groups]
-
-    usual = model.top.phi.mean(axis=0)
-    model.topic_names = [title(telling_terms(topic, usual, terms, NAME_TERMS)) for topic in model.top.phi]
-    groups: list[list[int]] = [[] for _ in model.top.centroids]
-    for row, placement in enumerate(placements):
-        groups[placement.cluster].append(row)
-    model.top.ids = lasting_ids(
-        members(groups), {i: m for i, m in before.items() if "." not in i}, "r", model.issued
-    )
-
-    documents, everywhere = [], shares(range(len(bags)))
-    for cluster, (id, rows) in enumerate(zip(model.top.ids, groups, strict=True)):
-        documents.append(describe(id, rows, everywhere, None))
-        documents[-1]["details"]["centre"] = model.discs[cluster, :2] / (MAP_ASPECT, 1)
-        if level := model.inner.get(cluster):
-            parts = [
-                [row for row in rows if placements[row].sub_cluster == i] for i in range(len(level.centroids))
-            ]
-            earlier = {i: m for i, m in before.items() if i.startswith(f"{id}.")}
-            level.ids = lasting_ids(members(parts), earlier, f"{id}.", model.issued)
-            around = (shares(rows) + everywhere) / 2
-            documents += [
-                describe(sub_id, part, around, id) for sub_id, part in zip(level.ids, parts, strict=True)
-            ]
-    return documents
+def _grouped(rows: Sequence[int], group_of: Sequence[int]) -> list[list[int]]:
+    groups: list[list[int]] = [[] for _ in range(max(group_of) + 1)]
+    for row, group in zip(rows, group_of, strict=True):
+        groups[group].append(row)
+    return groups

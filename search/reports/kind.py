@@ -87,17 +87,18 @@ class Search(Searchable):
         return clauses.name_clause(term, {"bool": {"must": words}})
 
     def run(self, request: SearchRequest, body: Json) -> Json:
-        aggregations = {} if request.cursor else suggestions.candidate_aggregations()
-        # A listing by date, source or cluster shows every report; a search folds reposts.
-        if any(term.field in (None, "title", "text", *LABEL_FIELDS) for term in self.asked):
+        # A listing by date, source or cluster ranks nothing and shows every report; a search folds reposts.
+        is_search = any(term.field in (None, "title", "text", *LABEL_FIELDS) for term in self.asked)
+        aggregations = {} if request.cursor else suggestions.candidate_aggregations(is_search)
+        if is_search:
             aggregations["reposts"] = {"terms": {"field": "repost_ids", "size": MOST_FOLDED}}
-        first = {"query": body["query"], "size": 0, "track_total_hits": True, "aggs": aggregations}
+        sampled = body["query"] if is_search else suggestions.shuffled(body["query"])
+        first = {"query": sampled, "size": 0, "aggs": aggregations}
         survey, clusters = self.store.msearch([(self.index, first), CLUSTER_SEARCH])
         self._clusters = cluster_details(clusters)
-        if reposts := [
-            b["key"] for b in survey.get("aggregations", {}).get("reposts", {}).get("buckets", ())
-        ]:
-            body["query"] = {"bool": {"must": body["query"], "must_not": {"terms": {"id": reposts}}}}
+        if is_search and (reposts := survey["aggregations"]["reposts"]["buckets"]):
+            folded = {"terms": {"id": [bucket["key"] for bucket in reposts]}}
+            body["query"] = {"bool": {"must": body["query"], "must_not": folded}}
         if not request.cursor:
             said = {key for term in self.asked for key in (name_key(term.value), *clauses.label_keys(term))}
             self._candidates = suggestions.choose_candidates(survey, said)
