@@ -121,13 +121,17 @@ class Stream:
             if is_copy(self._lines, one.lines):
                 return one.stream
             if (
-                not self._is_new
+                self._trusts_name()
                 and _is_named_after(self._name, one.name)
                 and _has_grown(self._lines, one.lines)
             ):
                 self.known_by_name = True
                 return one.stream
         return None
+
+    def _trusts_name(self) -> bool:
+        """Without a name to go by, only lines that could be part of a flood are in doubt."""
+        return not self._is_new or 1 < len(self._lines) == self._opening_size
 
     def _next_id(self, alert: Alert) -> str:
         time = (alert.timestamp or 0) % _QUARTER_HOUR

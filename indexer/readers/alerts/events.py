@@ -15,6 +15,8 @@ from indexer.readers.source import Source
 
 Event = dict[str, Any]
 
+_SPLUNK_WRAPPER = {"result", "preview", "offset", "lastrow"}
+
 
 class EventReader:
     def __init__(self, source: Source, times: Callable[[], Iterable[object]] = tuple) -> None:
@@ -35,9 +37,10 @@ class EventReader:
 
     def unwrap(self, event: Event) -> tuple[Event, Event]:
         """The fields to read, and the record to keep."""
-        for wrapper in ("_source", "result"):
-            if wrapper in event and isinstance(event[wrapper], dict) and _only_wraps(event, wrapper):
-                event = event[wrapper]
+        if "_source" in event and isinstance(event["_source"], dict):
+            event = event["_source"]
+        elif "result" in event and isinstance(event["result"], dict) and event.keys() <= _SPLUNK_WRAPPER:
+            event = event["result"]
         if "_raw" in event:
             return self._from_splunk(event), event
         if "pkt_num" in event and isinstance(event.get("timestamp"), str):  # Snort 3 writes no year
@@ -53,8 +56,3 @@ class EventReader:
             if start.search(raw):
                 return parse(raw, self._calendar)[0] | indexed
         return result
-
-
-def _only_wraps(event: Event, wrapper: str) -> bool:
-    """An alert may have a `result` of its own."""
-    return wrapper == "_source" or event.keys() <= {"result", "preview", "offset", "lastrow"}

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from core.errors import BadInput
 from core.records.alerts import Alert
 from core.records.base import Problem, Skipped
-from indexer.readers.alerts.layout import Layout
+from indexer.readers.alerts.layout import NAME_CHARACTERS, Layout
 from indexer.readers.alerts.values import Clock, as_json
 from indexer.readers.formats import Item
 from indexer.readers.source import ReadOptions, Source
@@ -24,14 +24,18 @@ class ObjectReader:
 
     def layout(self, record: dict[str, Any]) -> tuple[Layout, list[Any]]:
         """The record's values at every depth, and the layout that explains them."""
-        shape: list[Any] = []
-        values: list[Any] = []
-        _flatten(record, shape, values)
+        shape: list[Any] = [*record]
+        values = [*record.values()]
+        for place, value in enumerate(values):  # builds no names, which would take longer than all the rest
+            if type(value) is dict:
+                shape.append(place)
+                shape += value
+                values += value.values()
         layout = self._layouts.get(key := tuple(shape))
         if layout is None:
             if len(self._layouts) >= _LAYOUTS:
                 self._layouts.clear()
-            layout = self._layouts[key] = Layout(list(_names(record, "")), self._options)
+            layout = self._layouts[key] = Layout(_names(record), self._options)
         return layout, values
 
     def alert(self, record: dict[str, Any], original: dict[str, Any] | None = None) -> Alert | Skipped:
@@ -54,20 +58,10 @@ def each_alert(
             yield source.problem(record[0], error.message)
 
 
-def _flatten(record: dict[str, Any], shape: list[Any], values: list[Any]) -> None:
-    """Builds no names, which would take longer than all the rest."""
-    shape.append(tuple(record))
-    for value in record.values():
+def _names(record: dict[str, Any]) -> list[str]:
+    """The dotted name of each value, in the order of `ObjectReader.layout`. An object itself has none."""
+    named = [(name[:NAME_CHARACTERS], value) for name, value in record.items()]
+    for prefix, value in named:
         if type(value) is dict:
-            shape.append(len(values))
-            _flatten(value, shape, values)
-        else:
-            values.append(value)
-
-
-def _names(record: dict[str, Any], prefix: str) -> Iterator[str]:
-    for name, value in record.items():
-        if type(value) is dict:
-            yield from _names(value, f"{prefix}{name[:100]}.")
-        else:
-            yield prefix + name[:100]
+            named += [(f"{prefix}.{name}"[:NAME_CHARACTERS], inner) for name, inner in value.items()]
+    return ["" if type(value) is dict else name for name, value in named]

@@ -23,11 +23,11 @@ _LIST_PUNCTUATION = re.compile(r"""[\[\]"',;|\n]+""")
 
 
 def text(value: object) -> str | None:
-    if isinstance(value, list):
-        return text(value[0]) if value else None
-    if value is None or isinstance(value, dict):
-        return None
-    trimmed = str(value).strip()
+    if type(value) is not str:
+        if isinstance(value, list):
+            return text(value[0]) if value else None
+        return None if value is None or isinstance(value, dict) else str(value)
+    trimmed = value.strip()
     return None if trimmed in NO_VALUE else trimmed
 
 
