@@ -16,7 +16,6 @@ from indexer.add import AddJob, AddResult, Progress, silent
 from indexer.alerts.expiry import moment_of
 from indexer.alerts.follow import POSITIONS
 from indexer.readers.alerts.events import EventReader
-from indexer.readers.alerts.objects import each_alert
 from indexer.readers.source import ReadOptions, Source
 from store.client import Store
 from store.connection import Connection, Json
@@ -59,7 +58,7 @@ def pull(
         job = AddJob(store, analyze, progress)
         job.result = result
         with job:
-            job.add_items(source, each_alert(source, enumerate(hits, 1), reader.alert))
+            job.add_items(source, reader.read(enumerate(hits, 1)))
         pulled |= {start: hours[start] for start in starts}
         position = {"time": since, "hours": [[start, *hour] for start, hour in pulled.items()]}
         store.put(POSITIONS, position_id, position, refresh=False)

@@ -60,6 +60,8 @@ class Writer(RecordWriter[Alert]):
         for id, _ in identified[: SHOWN_IDS - len(self.result.ids)]:
             self.result.list_id(id)
         self._has_flows = self._has_flows or any(alert.flow is not None for _, alert in identified)
+        if any(alert.timestamp is None and alert.flow is None for _, alert in identified):
+            self.result.note(f"{source.name}: alerts that name no time can be searched, but are not queued.")
         add, document, now = self._bulk.add, documents.document, time.time_ns() // 1_000_000
         for id, alert in identified:
             add(b'{"create":{"_id":"%b"}}\n%b\n' % (id.encode(), to_json(document(alert, now))), source)

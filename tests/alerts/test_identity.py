@@ -38,7 +38,11 @@ def test_a_file_of_identical_lines_is_known_only_by_its_name(added):
     same = table(rows([0] * 200))
     assert [added(name, same) for name in ("a.csv", "a.csv", "a.csv.1", "b.csv")] == [200, 0, 0, 200]
     assert added("a.csv", same, source="second sensor") == 200
-    assert [added("-", same), added("-", same)] == [200, 200]
+
+
+def test_standard_input_has_no_name_to_go_by(added):
+    flood, distinct = table(rows([0] * 5)), table(rows([1], "one") + rows([1], "two"))
+    assert [added("-", text) for text in (flood, flood, distinct, distinct)] == [5, 5, 2, 0]
 
 
 def test_a_copy_saved_another_way_is_the_same_file(added):

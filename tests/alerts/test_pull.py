@@ -51,3 +51,15 @@ def test_a_missing_index_is_named_and_not_created(store, remote):
     with pytest.raises(RemoteError, match=remote.index):
         remote.pull()
     assert store.connection.request("GET", f"/{remote.index}*/_alias") == {}
+
+
+def test_the_command_takes_a_url_and_the_route_only_the_configured_one(
+    store, remote, opensearch_url, run, client_for, new_store
+):
+    remote.put(wazuh())
+    pulled = run(store, "pull", opensearch_url, "--index", remote.index, "--no-analyze")
+    assert pulled.stdout.startswith("1 added")
+    request = {"index": remote.index, "analyze": False, "url": opensearch_url}
+    assert client_for(store).post("/api/v1/pull", params=request).status_code == 400
+    configured = client_for(new_store(pull_url=opensearch_url))
+    assert configured.post("/api/v1/pull", params=request).json()["added"] == 1

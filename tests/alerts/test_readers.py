@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.records.alerts import Alert
-from core.records.base import Problem, Skipped
+from core.records.base import Note, Problem, Skipped
 from indexer.readers.alerts.levels import level_of
 from indexer.readers.formats import read
 from indexer.readers.source import ReadOptions, Source
@@ -20,7 +20,8 @@ FAST = (
 
 
 def items(text, **options):
-    return list(read(Source.from_bytes("input", text.encode(), ReadOptions(**options))))
+    found = read(Source.from_bytes("input", text.encode(), ReadOptions(**options)))
+    return [item for item in found if not isinstance(item, Note)]
 
 
 def only(text, **options):
@@ -43,6 +44,9 @@ SCANS = {
     "snort -y": FAST.format(time="03/01/24-10:00:00.000000"),
     "snort syslog": "2024-03-01T10:00:00Z ids snort[7]: [1:2001219:20] ET SCAN Potential SSH Scan "
     "[Classification: Scan] [Priority: 2] {TCP} 203.0.113.9:50123 -> 10.0.0.5:22\n",
+    "snort full": "[**] [1:2001219:20] ET SCAN Potential SSH Scan [**]\n[Classification: Scan] [Priority: 2] \n"
+    "03/01/24-10:00:00.000000 203.0.113.9:50123 -> 10.0.0.5:22\nTCP TTL:64 TOS:0x0 ID:1\n******S* Seq: 0x1\n\n",
+    "eve in syslog": "Mar  1 10:00:00 ids suricata[7]: @cee: " + jsonl(SCAN),
     "snort 3": jsonl(
         {"seconds": START, "pkt_num": 1, "msg": "ET SCAN Potential SSH Scan", "sid": 2001219, "priority": 2}
         | {"class": "Scan", "proto": "TCP", "src_ap": "203.0.113.9:50123", "dst_ap": "10.0.0.5:22"}
@@ -124,10 +128,9 @@ def test_a_date_without_a_year_is_not_after_the_file(tmp_path):
     path = tmp_path / "alert"
     path.write_text(FAST.format(time="12/31-23:59:00.0") + FAST.format(time="02/29-00:01:00.0"))
     os.utime(path, (START, START))
-    years = [
-        datetime.fromtimestamp(a.timestamp / 1000, UTC).year
-        for a in read(Source.from_path(path, ReadOptions()))
-    ]
+    *alerts, year, zone = read(Source.from_path(path, ReadOptions()))
+    years = [datetime.fromtimestamp(alert.timestamp / 1000, UTC).year for alert in alerts]
+    assert "no year" in year.text and "--timezone" in zone.text
     assert years == [2023, 2024]
 
 

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from core.errors import BadInput
-from indexer.readers.alerts.objects import ObjectReader, each_alert
-from indexer.readers.alerts.syslog import Calendar, header_time, log_lines, opening_lines
+from indexer.readers.alerts.syslog import Calendar, Parsed, header_time, log_lines, opening_lines, read_log
 from indexer.readers.formats import Item, Match, Reader
 from indexer.readers.jsonfile import is_json
 from indexer.readers.source import Source
@@ -25,8 +23,7 @@ _ESCAPE = re.compile(r"\\([\\|=])")
 _TIMES = ("rt", "end", "start", "syslogTime")
 
 
-def parse(line: str, calendar: Calendar) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The fields to read, and the fields as the line gives them."""
+def parse(line: str, calendar: Calendar) -> Parsed:
     start = START.search(line)
     header = start and _HEADER.match(line, start.end())
     if not start or not header:
@@ -50,8 +47,7 @@ def match(source: Source) -> Match:
 
 
 def read(source: Source) -> Iterator[Item]:
-    objects, calendar = ObjectReader(source.options), Calendar(source)
-    return each_alert(source, log_lines(source), lambda line: objects.alert(*parse(line, calendar)))
+    return read_log(source, log_lines(source), parse)
 
 
 READER = Reader("cef", ("alerts",), match, read)

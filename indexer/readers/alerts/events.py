@@ -1,15 +1,16 @@
 """One event as a sensor wrote it, or as OpenSearch or Splunk wrapped it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from core.errors import BadInput
 from core.records.alerts import Alert
-from core.records.base import Skipped
+from core.records.base import Problem, Skipped
 from indexer.readers.alerts import cef, snort
-from indexer.readers.alerts.objects import ObjectReader
-from indexer.readers.alerts.syslog import Calendar
+from indexer.readers.alerts.objects import ObjectReader, each_alert
+from indexer.readers.alerts.syslog import Calendar, Parsed
 from indexer.readers.flows.eve import flow_alert
+from indexer.readers.formats import Item, Match
 from indexer.readers.jsonfile import parse_json
 from indexer.readers.source import Source
 
@@ -20,13 +21,21 @@ _SPLUNK_WRAPPER = {"result", "preview", "offset", "lastrow"}
 
 class EventReader:
     def __init__(self, source: Source, times: Callable[[], Iterable[object]] = tuple) -> None:
+        self._source = source
         self.objects = ObjectReader(source.options, times)
-        self._calendar = Calendar(source)
+        self._calendar = Calendar(source, self.objects.clock)
 
-    def alert(self, event: object) -> Alert | Skipped:
-        if not isinstance(event, dict):
-            raise BadInput("An alert must be a JSON object.")
-        record, original = self.unwrap(event)
+    def match(self, event: object) -> Match:
+        try:
+            return self.objects.layout(self._unwrap(event)[0])[0].match()
+        except BadInput:
+            return Match.NO
+
+    def read(self, events: Iterable[tuple[int, Any] | Problem]) -> Iterator[Item]:
+        return each_alert(self._source, events, self._alert, self.objects.clock)
+
+    def _alert(self, event: Any) -> Alert | Skipped:
+        record, original = self._unwrap(event)
         if record.get("event_type") == "flow" and "flow" in record:
             alert: Alert | Skipped = flow_alert(record, self.objects.clock)
         else:
@@ -35,8 +44,9 @@ class EventReader:
             alert.key = str(event["_id"])
         return alert
 
-    def unwrap(self, event: Event) -> tuple[Event, Event]:
-        """The fields to read, and the record to keep."""
+    def _unwrap(self, event: object) -> Parsed:
+        if not isinstance(event, dict):
+            raise BadInput("An alert must be a JSON object.")
         if "_source" in event and isinstance(event["_source"], dict):
             event = event["_source"]
         elif "result" in event and isinstance(event["result"], dict) and event.keys() <= _SPLUNK_WRAPPER:

@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from core.errors import BadInput
 from core.records.base import Problem
 from indexer.readers.alerts.events import EventReader
-from indexer.readers.alerts.objects import each_alert
 from indexer.readers.formats import Item, Match, Reader
 from indexer.readers.jsonfile import first_json, is_json_lines, json_values
 from indexer.readers.source import Source
 
-# Where replies of OpenSearch, Splunk and the Wazuh API, and hand-made files, keep their list.
+# Where replies of OpenSearch, Splunk and the Wazuh API, and scripts, keep their list.
 _LISTS = (("hits", "hits"), ("results",), ("data", "affected_items"), ("alerts",), ("events",))
 _SAMPLED = 20
 
@@ -20,16 +18,10 @@ _SAMPLED = 20
 def match(source: Source) -> Match:
     if not (first := first_json(source)):
         return Match.NO
-    events = islice(_events(source), _SAMPLED) if is_json_lines(source) else _listed(first)[:1] or [first]
-    reader, best = EventReader(source), Match.NO
-    for event in events:
-        value = event[1] if isinstance(event, tuple) else event
-        if isinstance(value, dict):
-            try:
-                best = max(best, reader.objects.layout(reader.unwrap(value)[0])[0].match())
-            except BadInput:
-                continue
-    return best
+    events = _listed(first)[:_SAMPLED] or [first]
+    if is_json_lines(source):  # the first events of an EVE file may be of any type
+        events += (item[1] for item in islice(json_values(source), _SAMPLED) if not isinstance(item, Problem))
+    return max(map(EventReader(source).match, events))
 
 
 def read(source: Source) -> Iterator[Item]:
@@ -40,7 +32,7 @@ def read(source: Source) -> Iterator[Item]:
                 yield from (values[place] for place in layout.at["time"])
 
     reader = EventReader(source, times)
-    return each_alert(source, _events(source), reader.alert)
+    return reader.read(_events(source))
 
 
 def _events(source: Source) -> Iterator[tuple[int, Any] | Problem]:

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from core.errors import BadInput
-from indexer.readers.alerts.objects import ObjectReader, each_alert
-from indexer.readers.alerts.syslog import Calendar, header_time, log_lines, opening_lines
+from indexer.readers.alerts.syslog import Calendar, Parsed, header_time, log_lines, opening_lines, read_log
 from indexer.readers.alerts.values import address
 from indexer.readers.formats import Item, Match, Reader
 from indexer.readers.jsonfile import is_json
@@ -21,8 +19,7 @@ _ENDS = re.compile(r"\{(?P<proto>[\w:-]{1,20})\} (\S{1,60}) -> (\S{1,60})")
 _PORTED = ("TCP", "UDP", "SCTP")
 
 
-def parse(line: str, calendar: Calendar) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The fields to read, and the fields as the line gives them."""
+def parse(line: str, calendar: Calendar) -> Parsed:
     rule = RULE.search(line)
     end = rule and _MESSAGE_END.search(line, rule.end())
     if not rule or not end:
@@ -41,10 +38,7 @@ def parse(line: str, calendar: Calendar) -> tuple[dict[str, Any], dict[str, Any]
             else:
                 original[f"{side}_addr"] = text
     original["raw"] = line
-    record = original | {"timestamp": calendar.complete(time)}
-    if line.startswith("["):
-        del record["timestamp"], original["timestamp"]
-    return record, original
+    return original | {"timestamp": calendar.complete(time)}, original
 
 
 def match(source: Source) -> Match:
@@ -55,8 +49,7 @@ def match(source: Source) -> Match:
 
 
 def read(source: Source) -> Iterator[Item]:
-    objects, calendar = ObjectReader(source.options), Calendar(source)
-    return each_alert(source, log_lines(source), lambda line: objects.alert(*parse(line, calendar)))
+    return read_log(source, log_lines(source), parse)
 
 
 READER = Reader("snort-fast", ("alerts",), match, read)

@@ -1,12 +1,18 @@
 """What text logs share: a syslog header, and times that name no year."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from typing import Any
 
 from core.errors import BadInput
+from indexer.readers.alerts.objects import ObjectReader, each_alert
+from indexer.readers.alerts.values import Clock
+from indexer.readers.formats import Item
 from indexer.readers.source import Source
+
+Parsed = tuple[dict[str, Any], dict[str, Any]]  # the fields to read, and the fields as the log gives them
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _HEADER_TIME = re.compile(
@@ -16,6 +22,7 @@ _HEADER_TIME = re.compile(
 _SYSLOG_TIME = re.compile(r"([A-Za-z]{3}) +(\d\d?) (\d\d:\d\d.*)")
 _SNORT_TIME = re.compile(r"(\d\d)/(\d\d)(?:/(\d\d|\d{4}))?-(\d\d:.*)")
 _LEAP_YEARS_APART = 8
+_YEAR_ASSUMED = "its dates name no year; each was taken as the last such day before the file was written."
 
 
 def log_lines(source: Source) -> Iterator[tuple[int, str]]:
@@ -34,7 +41,8 @@ def header_time(header: str) -> str | None:
 class Calendar:
     """Gives a date without a year the latest year in which it is not after the file was written."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, clock: Clock) -> None:
+        self._clock = clock
         written = (
             datetime.fromtimestamp(source.path.stat().st_mtime, UTC) if source.path else datetime.now(UTC)
         )
@@ -59,6 +67,7 @@ class Calendar:
         return f"20{year:02}-{month:02}-{day:02} {rest}"
 
     def _find_year(self, month: int, day: int) -> int:
+        self._clock.assumed[_YEAR_ASSUMED] = None
         for year in range(self._latest.year, self._latest.year - _LEAP_YEARS_APART - 1, -1):
             try:
                 if datetime(year, month, day, tzinfo=UTC) <= self._latest:
@@ -66,3 +75,11 @@ class Calendar:
             except ValueError:
                 continue
         raise BadInput(f"Month {month}, day {day} is not a date.")
+
+
+def read_log(
+    source: Source, entries: Iterable[tuple[int, str]], parse: Callable[[str, Calendar], Parsed]
+) -> Iterator[Item]:
+    objects = ObjectReader(source.options)
+    calendar = Calendar(source, objects.clock)
+    return each_alert(source, entries, lambda entry: objects.alert(*parse(entry, calendar)), objects.clock)

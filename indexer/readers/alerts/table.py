@@ -32,8 +32,8 @@ def read(source: Source) -> Iterator[Item]:
     if table is None:
         raise BadInput("No header names a time and a description. Use --column time=NAME, and so on.")
     if "_raw" in table.header:
-        return each_alert(source, table.records(), EventReader(source).alert)
-    header, layout = table.header, Layout(table.header, source.options)
+        return EventReader(source).read(table.records())
+    names, layout = table.names, Layout(table.header, source.options)
     if layout.missing:
         raise BadInput(f'There is no column "{layout.missing[0]}".', table.header_line)
     places = layout.at["time"] + layout.at["date"]
@@ -41,12 +41,11 @@ def read(source: Source) -> Iterator[Item]:
         source.options,
         lambda: (row[1][place] for row in table.rows() if not isinstance(row, Problem) for place in places),
     )
-    names = _distinct(header)
 
     def alert(cells: list[str]) -> Alert | Skipped:
         return layout.alert(cells, as_json(dict(zip(names, map(str.strip, cells), strict=True))), clock)
 
-    return each_alert(source, table.rows(), alert)
+    return each_alert(source, table.rows(), alert, clock)
 
 
 def _find(source: Source) -> Table | None:
@@ -57,16 +56,6 @@ def _find(source: Source) -> Table | None:
             if layout.at["time"] and ("_raw" in cells or layout.match()):
                 return find_table(source, set(map(column_key, cells)).__eq__)
     return None
-
-
-def _distinct(header: list[str]) -> list[str]:
-    """Names under which every cell is kept, though a column's name is repeated."""
-    seen: set[str] = set()
-    names = []
-    for place, name in enumerate(header, 1):
-        names.append(f"{name} ({place})" if name in seen else name)
-        seen.add(name)
-    return names
 
 
 READER = Reader("alerts-csv", ("alerts",), match, read)

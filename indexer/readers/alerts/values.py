@@ -19,6 +19,7 @@ PROTOCOLS = {"1": "icmp", "6": "tcp", "17": "udp", "47": "gre", "50": "esp", "58
 _WITH_PORT = re.compile(r"(?:\[(.+)\]|([\d.]+)):(\d{1,5})")
 _WHOLE_FLOAT = re.compile(r"(\d+)[.,]0+")
 _SECONDS = re.compile(r"(.*?\d:\d\d):([0-5]\d(?:[.,]\d+)?)(?![\d:])(.*)")
+_NO_ZONE = re.compile(r"[ T]\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?$")
 _LIST_PUNCTUATION = re.compile(r"""[\[\]"',;|\n]+""")
 
 
@@ -87,8 +88,16 @@ class Clock:
     """Reads the times of one file as milliseconds since 1970, parsing each minute only once."""
 
     def __init__(self, options: ReadOptions, others: Callable[[], Iterable[object]] = tuple) -> None:
-        reader = TimeReader(options, others)
-        self._parse = lru_cache(maxsize=2**12)(lambda value: reader.time(value).timestamp())
+        self.assumed: dict[str, None] = {}  # what the user should be told, in order
+        self._reader = TimeReader(options, others)
+        self._has_zone = bool(options.timezone)
+        self._parse = lru_cache(maxsize=2**12)(self._read)
+
+    def _read(self, value: str) -> float:
+        seconds = self._reader.time(value).timestamp()
+        if not self._has_zone and _NO_ZONE.search(value):
+            self.assumed["its times name no zone and were taken as UTC; --timezone says otherwise."] = None
+        return seconds
 
     def millis(self, value: object) -> int:
         return round(self.seconds(value) * 1_000_000) // 1000

@@ -13,7 +13,8 @@ def match(source: Source) -> Match:
 
 
 def read(source: Source) -> Iterator[Item]:
-    return each_alert(source, zeek_records(source), ObjectReader(source.options).alert)
+    objects = ObjectReader(source.options)
+    return each_alert(source, zeek_records(source), objects.alert, objects.clock)
 
 
 READER = Reader("zeek-notice", ("alerts",), match, read)

@@ -1,0 +1,50 @@
+"""Snort's `alert_full`: a paragraph for each alert."""
+
+import re
+from collections.abc import Iterator
+
+from core.errors import BadInput
+from indexer.readers.alerts import snort
+from indexer.readers.alerts.syslog import Calendar, Parsed, opening_lines, read_log
+from indexer.readers.formats import Item, Match, Reader
+from indexer.readers.source import Source
+
+_START = "[**] ["
+_PACKET = re.compile(r"^(\d\d/\S+) (?:.*\n)??(\S+ -> \S+)\s*\n(\S+) TTL:", re.MULTILINE)
+_PARAGRAPH_LINES = 50
+
+
+def parse(paragraph: str, calendar: Calendar) -> Parsed:
+    """By way of the one-line form, which holds the same fields."""
+    packet = _PACKET.search(paragraph)
+    if not packet:
+        raise BadInput("This Snort alert has no line with a time and two addresses.")
+    rule = " ".join(paragraph[: packet.start()].split())
+    record, original = snort.parse(f"{packet[1]} {rule} {{{packet[3]}}} {packet[2]}", calendar)
+    return record, original | {"raw": paragraph.strip()}
+
+
+def match(source: Source) -> Match:
+    first = next(iter(opening_lines(source)), "")
+    return Match.CERTAIN if first.startswith(_START) and snort.RULE.search(first) else Match.NO
+
+
+def read(source: Source) -> Iterator[Item]:
+    return read_log(source, _paragraphs(source), parse)
+
+
+def _paragraphs(source: Source) -> Iterator[tuple[int, str]]:
+    first, lines = 0, list[str]()
+    for number, line in source.lines():
+        if lines and (line.isspace() or line.startswith(_START)):
+            yield first, "".join(lines)
+            lines = []
+        if line.startswith(_START):
+            first, lines = number, [line]
+        elif 0 < len(lines) < _PARAGRAPH_LINES:
+            lines.append(line)
+    if lines:
+        yield first, "".join(lines)
+
+
+READER = Reader("snort-full", ("alerts",), match, read)
