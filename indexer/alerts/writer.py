@@ -1,6 +1,7 @@
 """Stores alerts. One that is there already is left as it is, so any write can be repeated."""
 
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import PurePath
 
 from core.errors import ThreatsiftError
@@ -11,13 +12,14 @@ from indexer.alerts.countries import Countries
 from indexer.alerts.documents import Documents
 from indexer.alerts.identity import Stream, stream_name
 from indexer.alerts.tail import LiveSource
-from indexer.alerts.update import update_analysis
+from indexer.alerts.update import update_analysis, warm_up
 from indexer.readers.source import Source
 from store.bulk import BulkWriter
 from store.connection import to_json
 
 INDEX = "alerts"
 STANDARD_INPUT = "-"
+WARM_UP_AFTER = 10_000  # alerts; from then on, Python mostly waits for OpenSearch
 
 
 class Writer(RecordWriter[Alert]):
@@ -28,9 +30,12 @@ class Writer(RecordWriter[Alert]):
         self._bulk = job.cleanup.enter_context(BulkWriter(self.store, INDEX, self._count))
         self._open: tuple[Source, Stream, Documents] | None = None
         self._has_flows = False
+        self._warming: Future[None] | None = None
 
     def write(self, source: Source, records: list[Alert]) -> None:
         self._send(source, records, at_end=False)
+        if self.job.analyze and not self._warming and self.result.added >= WARM_UP_AFTER:
+            self._warming = self.job.cleanup.enter_context(ThreadPoolExecutor(1)).submit(warm_up, self.store)
 
     def end_source(self, source: Source) -> None:
         self._send(source, [], at_end=True)
@@ -39,6 +44,8 @@ class Writer(RecordWriter[Alert]):
     def finish(self) -> None:
         self._bulk.flush()
         self.store.refresh(INDEX)
+        if self._warming:
+            self._warming.result()
         if self.job.analyze:
             self.job.progress("Ranking alerts", None)
             for message in update_analysis(self.store, self._has_flows):

@@ -44,8 +44,10 @@ SCANS = {
     "snort -y": FAST.format(time="03/01/24-10:00:00.000000"),
     "snort syslog": "2024-03-01T10:00:00Z ids snort[7]: [1:2001219:20] ET SCAN Potential SSH Scan "
     "[Classification: Scan] [Priority: 2] {TCP} 203.0.113.9:50123 -> 10.0.0.5:22\n",
-    "snort full": "[**] [1:2001219:20] ET SCAN Potential SSH Scan [**]\n[Classification: Scan] [Priority: 2] \n"
-    "03/01/24-10:00:00.000000 203.0.113.9:50123 -> 10.0.0.5:22\nTCP TTL:64 TOS:0x0 ID:1\n******S* Seq: 0x1\n\n",
+    "snort full": "[**] [1:2001219:20] ET SCAN Potential SSH Scan [**]\n"
+    "[Classification: Scan] [Priority: 2] \n"
+    "03/01/24-10:00:00.000000 203.0.113.9:50123 -> 10.0.0.5:22\n"
+    "TCP TTL:64 TOS:0x0 ID:1\n******S* Seq: 0x1\n\n",
     "eve in syslog": "Mar  1 10:00:00 ids suricata[7]: @cee: " + jsonl(SCAN),
     "snort 3": jsonl(
         {"seconds": START, "pkt_num": 1, "msg": "ET SCAN Potential SSH Scan", "sid": 2001219, "priority": 2}

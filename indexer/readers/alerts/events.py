@@ -32,7 +32,8 @@ class EventReader:
             return Match.NO
 
     def read(self, events: Iterable[tuple[int, Any] | Problem]) -> Iterator[Item]:
-        return each_alert(self._source, events, self._alert, self.objects.clock)
+        yield from each_alert(self._source, events, self._alert)
+        yield from self.objects.clock.notes()
 
     def _alert(self, event: Any) -> Alert | Skipped:
         record, original = self._unwrap(event)

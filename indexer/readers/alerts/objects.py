@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from core.errors import BadInput
 from core.records.alerts import Alert
-from core.records.base import Note, Problem, Skipped
+from core.records.base import Problem, Skipped
 from indexer.readers.alerts.layout import NAME_CHARACTERS, Layout
 from indexer.readers.alerts.values import Clock, as_json
 from indexer.readers.formats import Item
@@ -45,10 +45,7 @@ class ObjectReader:
 
 
 def each_alert(
-    source: Source,
-    records: Iterable[tuple[int, T] | Problem],
-    read: Callable[[T], Alert | Skipped],
-    clock: Clock,
+    source: Source, records: Iterable[tuple[int, T] | Problem], read: Callable[[T], Alert | Skipped]
 ) -> Iterator[Item]:
     """A bad record becomes a Problem at its line, and the rest loads."""
     for record in records:
@@ -59,7 +56,6 @@ def each_alert(
             yield read(record[1])
         except BadInput as error:
             yield source.problem(record[0], error.message)
-    yield from map(Note, clock.assumed)
 
 
 def _names(record: dict[str, Any]) -> list[str]:

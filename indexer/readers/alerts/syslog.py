@@ -82,4 +82,5 @@ def read_log(
 ) -> Iterator[Item]:
     objects = ObjectReader(source.options)
     calendar = Calendar(source, objects.clock)
-    return each_alert(source, entries, lambda entry: objects.alert(*parse(entry, calendar)), objects.clock)
+    yield from each_alert(source, entries, lambda entry: objects.alert(*parse(entry, calendar)))
+    yield from objects.clock.notes()

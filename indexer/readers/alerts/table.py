@@ -32,7 +32,8 @@ def read(source: Source) -> Iterator[Item]:
     if table is None:
         raise BadInput("No header names a time and a description. Use --column time=NAME, and so on.")
     if "_raw" in table.header:
-        return EventReader(source).read(table.records())
+        yield from EventReader(source).read(table.records())
+        return
     names, layout = table.names, Layout(table.header, source.options)
     if layout.missing:
         raise BadInput(f'There is no column "{layout.missing[0]}".', table.header_line)
@@ -45,7 +46,8 @@ def read(source: Source) -> Iterator[Item]:
     def alert(cells: list[str]) -> Alert | Skipped:
         return layout.alert(cells, as_json(dict(zip(names, map(str.strip, cells), strict=True))), clock)
 
-    return each_alert(source, table.rows(), alert, clock)
+    yield from each_alert(source, table.rows(), alert)
+    yield from clock.notes()
 
 
 def _find(source: Source) -> Table | None:

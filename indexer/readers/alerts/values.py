@@ -1,7 +1,7 @@
 """Single values of an alert, however a sensor spells them. What makes no sense becomes None."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import lru_cache
 from ipaddress import IPv6Address, ip_address
@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 from core.errors import TooLarge
+from core.records.base import Note
 from indexer.readers.dates import TimeReader
 from indexer.readers.source import ReadOptions
 
@@ -98,6 +99,9 @@ class Clock:
         if not self._has_zone and _NO_ZONE.search(value):
             self.assumed["its times name no zone and were taken as UTC; --timezone says otherwise."] = None
         return seconds
+
+    def notes(self) -> Iterator[Note]:
+        yield from map(Note, self.assumed)
 
     def millis(self, value: object) -> int:
         return round(self.seconds(value) * 1_000_000) // 1000

@@ -14,7 +14,8 @@ def match(source: Source) -> Match:
 
 def read(source: Source) -> Iterator[Item]:
     objects = ObjectReader(source.options)
-    return each_alert(source, zeek_records(source), objects.alert, objects.clock)
+    yield from each_alert(source, zeek_records(source), objects.alert)
+    yield from objects.clock.notes()
 
 
 READER = Reader("zeek-notice", ("alerts",), match, read)
