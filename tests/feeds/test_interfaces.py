@@ -10,7 +10,7 @@ def store(new_store):
 
 def test_the_commands_and_the_routes_give_the_same_json(store, site, run, client_for):
     site.pages["/list"] = "91.214.63.18\n"
-    client = client_for(store, "analyst")
+    client = client_for(store)
     added = json.loads(run(store, "feed", "add", f"{site.url}/list?key=hunter2", "--json").stdout)
     assert client.post("/api/v1/feeds", json={"url": f"{site.url}/list?key=hunter2"}).json() == added
     assert client_for(store, "reader").post("/api/v1/feeds/pull").status_code == 403

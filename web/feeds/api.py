@@ -6,7 +6,7 @@ from fastapi import Query
 from indexer.feeds.pull import PullResult, pull_due, pull_feeds
 from indexer.feeds.registry import FeedList, FeedStatus, NewFeed, add_feed, list_feeds, remove_feed
 from web.common.ingest import ACCEPTED, now_or_later
-from web.routing import StoreDep, api_router
+from web.routing import StoreDep, api_router, needs
 from web.schedule import Task
 
 router = api_router("feeds")
@@ -21,6 +21,7 @@ def feeds(store: StoreDep) -> FeedList:
 
 
 @router.post("/feeds")
+@needs("admin")  # the server will fetch this address, even an internal one
 def follow(store: StoreDep, feed: NewFeed) -> FeedStatus:
     """Follows an address. Sending it again changes its options."""
     return add_feed(store, feed)

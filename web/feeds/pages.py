@@ -9,7 +9,7 @@ from indexer.feeds.registry import NewFeed, add_feed, list_feeds, remove_feed
 from indexer.feeds.types import feed_types
 from store.client import Store
 from web.pages import page, redirect
-from web.routing import StoreDep, page_router
+from web.routing import StoreDep, needs, page_router
 from workspace.jobs import start_job
 
 router = page_router()
@@ -23,6 +23,7 @@ def feeds(request: Request, store: StoreDep) -> Response:
 
 
 @router.post("/feeds")
+@needs("admin")
 def follow(
     request: Request,
     store: StoreDep,
