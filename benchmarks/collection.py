@@ -1,0 +1,36 @@
+"""A collection of reports, alerts and indicators at a chosen share of the full size."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks import alert_intake, matching
+from benchmarks.harness import Run, run_command
+from benchmarks.report_data import write_enlarged
+from store.client import Store
+
+FULL = {"reports": 40_000, "alerts": 2_000_000, "iocs": 1_000_000}
+
+
+@dataclass
+class Load:
+    name: str
+    run: Run
+
+
+def fill(store: Store, data: Path, share: float) -> list[Load]:
+    """Adds each kind with the command, and then 100 more alerts and one more report."""
+    sizes = {kind: round(count * share) for kind, count in FULL.items()}
+    alerts = alert_intake.repeated(sorted((data / "alerts").glob(alert_intake.SOURCES["Suricata"])))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "list.txt").write_text("".join(f"{matching.indicator(n)}\n" for n in range(sizes["iocs"])))
+        (folder / "note.txt").write_text("A note\nEmotet now calls hxxp://tarnwick[.]top/gate.php.")
+        files = {
+            "add reports": write_enlarged(data, sizes["reports"], folder / "reports.jsonl"),
+            "add indicators": folder / "list.txt",
+            "add alerts": alert_intake.write(folder / "eve.json", alerts, sizes["alerts"]),
+            "add 100 more alerts": alert_intake.write(folder / "more.json", alerts, 100),
+            "add one more report": folder / "note.txt",
+        }
+        return [Load(name, run_command(store, "add", path)) for name, path in files.items()]
