@@ -73,5 +73,5 @@ _HEADLINE_FIELDS = {
     "reports": ("title", "published", "source"),
     "alerts": ("description", "timestamp", "source"),
     "iocs": ("value", "last_seen", "sources"),
-    "posts": ("text", "published", "source"),
+    "posts": ("text", "published", "account"),
 }

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
 from typing import Literal
 
@@ -42,6 +42,8 @@ _COMPROMISED_SITE = re.compile(
     r"|\b(?:was|were|been|is) (?:\w+ )?(?:compromised|hacked|hijacked)\b",
     re.IGNORECASE,
 )
+_COMPROMISED_LIST = re.compile(rb"compromised (?:[a-z]{1,12} )?(?:(?:web ?)?sites|domains|urls)")
+_OPENS_LIST = re.compile(r"[^\n.]{0,40}:\s[\s•*-]{0,8}|\r?\n[^.]{0,40}")
 _HARMLESS_WORDS = (b"legitimate", b"benign", b"not malicious", b"non-malicious", b"false positive")
 _ONLY_SEEMS = re.compile(
     r"(?:\b(?:not|look\w*|appear\w*|seem\w*|than|like)\s+(?:(?:to|be|more|an?)\s+){0,3}|il|n't |to be )$",
@@ -130,12 +132,25 @@ class Context:
         is_heading = "\n\n" in lead or ("\n" in lead and self.text[span[0]].isupper())
         if not is_list and (not _LEADS_TO_VALUE.fullmatch(lead) or is_heading or _sounds_hostile(lead)):
             return
+        yield from self._run(first, called, is_list)
+
+    def listed_as_compromised(self) -> dict[int, bool]:
+        """The starts of the values under "compromised sites:", and whether it says "legitimate" too."""
+        starts = [hit.start for hit in self.hits]
+        listed: dict[int, bool] = {}
+        for heading in _COMPROMISED_LIST.finditer(self._lower):
+            first = bisect_right(starts, heading.start())
+            if first < len(starts) and _OPENS_LIST.fullmatch(self.text, heading.end(), starts[first]):
+                legitimate = b"legitimate" in self._lower[max(heading.start() - 20, 0) : heading.end()]
+                listed |= dict.fromkeys(self._run(first, listed, is_list=True), legitimate)
+        return listed
+
+    def _run(self, first: int, done: Container[int], is_list: bool) -> Iterator[int]:
+        """The values from `first` on, for as long as no prose comes between."""
         for index in range(first, len(self.hits)):
             hit = self.hits[index]
-            if hit.start in called:
-                return
             gap = self.text[self.hits[index - 1].end : hit.start] if index > first else ""
-            ended = len(gap) > _REACH or _PROSE.search(gap) or _sounds_hostile(gap)
+            ended = hit.start in done or len(gap) > _REACH or _PROSE.search(gap) or _sounds_hostile(gap)
             if ended or not (is_list or _JOINS_VALUES.fullmatch(gap)):
                 return
             yield hit.start

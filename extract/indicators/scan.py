@@ -51,7 +51,7 @@ _VERSION = re.compile(
 _WRAPPED_REST = re.compile(rb" {1,2}([0-9a-f]{1,31})(?![0-9a-z])")
 _NOT_A_FILE_HASH = re.compile(
     r"(?:imp(?:ort)?[ _-]?hash|authentihash|ja3s?|rich ?(?:pe )?(?:header)?(?: ?hash)?|pehash|vhash"
-    r"|serial(?: ?n\w+)?|guid|uuid|mutex|(?:aes|rc4|xor|api|encryption)[ _-]?key)"
+    r"|serial(?: ?n\w+)?|guid|uuid|mutex|boundary|(?:aes|rc4|xor|api|encryption|same)[ _-]?key)"
     r"(?:[ _-]?(?:hash|md5|value|is|of))?\W{0,6}$",
     re.IGNORECASE,
 )

@@ -14,7 +14,7 @@ LEGITIMATE = "the text calls it legitimate"
 
 _HABIT = 3  # defanged values after which a report's plain links mean something
 _NOTE = 1_500  # a text this short has no habits
-_OPENING = 400  # a page printed to PDF has its own address under its title
+_OPENING = 400
 _WORDS = re.compile(r"[a-z]{4,}")
 _ARTICLE = re.compile(r"[a-z0-9]{1,30}(?:-[a-z0-9]{1,30}){3}|/iocs?\b|/status/", re.IGNORECASE)
 _BRAND = re.compile(r"[A-Z][a-z]")  # Example.com is how prose names a company
@@ -39,6 +39,7 @@ class Found:
     port: int | None = None
     derived: bool = False  # only ever the host of a URL
     passing: bool = False  # the text never presents it as hostile
+    compromised: bool = False  # listed among sites that were broken into
     reason: str | None = None  # why it was filtered
 
 
@@ -58,7 +59,7 @@ def extract(text: str, url: str | None = None) -> Extraction:
     for one in list(found.values()):
         judge.weigh(one)
     for link in [one for one in found.values() if one.type == "url"]:
-        _add_host(link, found)
+        _add_host(link, found, judge.compromised.get(link.spans[-1][0], False))
         if link.reason and not _SAMPLE_PAGE.search(link.value):
             _filter_link_ids(link, found)
     for one in found.values():
@@ -78,7 +79,7 @@ def _grouped(hits: list[Hit]) -> dict[values.Indicator, Found]:
     return found
 
 
-def _add_host(link: Found, found: dict[values.Indicator, Found]) -> None:
+def _add_host(link: Found, found: dict[values.Indicator, Found], is_legitimate: bool) -> None:
     """A URL's host shares its fate, unless the host is known to be harmless."""
     host = values.url_parts(link.value)[0]
     one = found.get(host)
@@ -87,6 +88,9 @@ def _add_host(link: Found, found: dict[values.Indicator, Found]) -> None:
     if one.derived:
         one.spans += link.spans
         one.defanged |= link.defanged
+        one.compromised |= link.compromised
+        if is_legitimate:
+            one.reason = LEGITIMATE
     if not link.reason:
         one.passing &= link.passing
         if one.reason != LEGITIMATE and (one.derived or link.defanged):
@@ -104,26 +108,35 @@ def _filter_link_ids(link: Found, found: dict[values.Indicator, Found]) -> None:
             one.reason = "part of a harmless link"
 
 
+def _heads_page(text: str, link: Hit) -> bool:
+    """A page printed to PDF has its own address under its title, usually without the scheme."""
+    title = text[: link.start].lower()
+    if not title.endswith("\n") or title.rstrip().endswith(":") or _PAYLOAD.search(link.value):
+        return False
+    words = set(_WORDS.findall(title))
+    is_bare = len(text) > _NOTE and len(words) >= 3 and "://" not in text[: link.end]
+    return is_bare or len(words.intersection(_WORDS.findall(values.url_parts(link.value)[1].lower()))) >= 2
+
+
 class _Judge:
     def __init__(self, context: Context, url: str | None) -> None:
         self.context = context
         self.legitimate = context.called_legitimate()
+        self.compromised = context.listed_as_compromised()
         self.own_sites = {benign.site_of(name) for name in self._own_hosts(url)}
         self.defangs = sum(hit.defanged for hit in context.hits) >= _HABIT and len(context.text) > _NOTE
 
     def _own_hosts(self, url: str | None) -> list[str]:
         links = [found[1]] if url and (found := values.url(url)) else []
         text = self.context.text
-        for hit in self.context.hits[:2]:
-            if hit.type == "url" and not hit.defanged and 0 < hit.start < _OPENING:
-                title = set(_WORDS.findall(text[: hit.start].lower()))
-                path = set(_WORDS.findall(values.url_parts(hit.value)[1].lower()))
-                if text[hit.start - 1] == "\n" and len(title & path) >= 2:
-                    links.append(hit.value)
+        first = self.context.hits[0]
+        if first.type == "url" and not first.defanged and first.start < _OPENING and _heads_page(text, first):
+            links.append(first.value)
         return [values.url_parts(link)[0][1] for link in links]
 
     def weigh(self, one: Found) -> None:
         one.reason = benign.benign_reason(one.type, one.value)
+        one.compromised = bool(self.compromised) and any(start in self.compromised for start, _ in one.spans)
         if one.reason or one.type == "cve":
             return
         if self.legitimate and self._is_called_legitimate(one):
@@ -182,7 +195,8 @@ class _Judge:
         type, name = values.url_parts(one.value)[0] if one.type == "url" else (one.type, one.value)
         if type != "domain":
             return None
-        if benign.site_of(name) in self.own_sites and not benign.is_open_platform(name):
+        site = benign.site_of(name)
+        if site in self.own_sites and not (benign.is_open_platform(name) and benign.is_popular(site)):
             return "the publisher's own site"
         return "a security publisher's or public body's site" if benign.is_publisher(name) else None
 

@@ -47,7 +47,7 @@ def text_claim(found: Found, text: str, source: str, origin: str) -> Claim:
         source,
         context=context,
         port=found.port,
-        compromised=found.type in ("url", "domain") and says_compromised(context),
+        compromised=found.compromised or (found.type in ("url", "domain") and says_compromised(context)),
         origin=origin,
         derived=found.derived,
         passing=found.passing or found.type == "cve",  # naming a flaw accuses nobody who scans for it

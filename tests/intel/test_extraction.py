@@ -128,6 +128,13 @@ def test_an_id_in_a_harmless_link_is_no_file_hash():
     assert kept(f"Read more at https://www.virustotal.com/gui/file/{md5} today.") == {md5}
 
 
+def test_a_list_of_compromised_sites():
+    text = "Compromised websites:\nhxxp://tarnwick[.]com/a.php\nquillmarrow[.]com\nThe C2 is tarnwick[.]net."
+    compromised = {one.value for one in extract(text).iocs if one.compromised}
+    assert compromised == {"http://tarnwick.com/a.php", "tarnwick.com", "quillmarrow.com"}
+    assert kept("Legitimate c" + text[1:]) == {"http://tarnwick.com/a.php", "quillmarrow.com", "tarnwick.net"}
+
+
 def test_a_mention_in_passing_is_marked():
     text = "Our office moved to 91.214.63.7 last spring. The implant beacons to 91.214.63.8 hourly."
     found = {one.value: one for one in extract(text).iocs}

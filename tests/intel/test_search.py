@@ -5,6 +5,7 @@ import pytest
 
 from core.errors import QueryError
 from extract.indicators.values import indicator_id
+from search.everything import search_everything
 from search.find import find
 from search.iocs.lookup import check_text, lookup
 from search.iocs.sightings import of_record
@@ -85,6 +86,18 @@ def test_checking_a_text_puts_sightings_first(joined):
     checked = check_text(joined, "C2: quillmarrow[.]com, tarnwick[.]com, 8.8.8.8")
     assert [one.value for one in checked.results] == ["tarnwick.com", "quillmarrow.com"]
     assert checked.filtered[0].filtered == "a public DNS resolver"
+
+
+def test_everything_includes_posts(store, add_text):
+    add_text(
+        store,
+        "posts.csv",
+        "user,created_at,text\nreed,2024-05-01,C2 at tarnwick[.]com\n",
+        False,
+        kind="posts",
+    )
+    found = {one.kind: one.hits for one in search_everything(store, "tarnwick.com").kinds}
+    assert found["posts"][0].title == "C2 at tarnwick[.]com"
 
 
 def test_commands_and_routes_agree(joined, run, client_for):
