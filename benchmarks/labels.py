@@ -25,7 +25,7 @@ from store.client import Store
 
 SUGGESTIONS = 20
 SAMPLE_SIZE = 200
-SAMPLE_SEED = 7
+SAMPLE_SEED = 8
 
 Labels = dict[str, list[str]]  # by report
 

@@ -18,6 +18,7 @@ class Listing:
     name: str
     aliases: list[str]
     revoked: bool
+    is_kit: bool = False  # exploit kits share names with what they deliver: Neutrino, Magnitude
 
 
 class _Meta(msgspec.Struct):
@@ -42,7 +43,7 @@ def threats(galaxy: str) -> Iterator[Listing]:
         key = name_key(name)
         if key and key not in generic_keys() and not name.startswith("Unidentified"):
             aliases = [alias for alias in map(_plain, entry.meta.synonyms) if name_key(alias)]
-            yield Listing(name, aliases, entry.revoked)
+            yield Listing(name, aliases, entry.revoked, is_kit=galaxy == "exploit-kit")
 
 
 def techniques() -> dict[str, str]:

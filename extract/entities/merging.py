@@ -69,6 +69,8 @@ class Merger:
     def _same_by_alias(
         self, listing: Listing, entity_type: EntityType, standing: Standing, apart: set[Known | None]
     ) -> Known | None:
+        if listing.is_kit:
+            return None
         owner = None if is_ordinary(listing.name) else _only(self._by_alias.get(name_key(listing.name), ()))
         # Groups are listed once for each vendor's name, so there an earlier galaxy's alias settles it.
         if owner and (owner not in apart or entity_type == "actor" or standing is Standing.LISTED):

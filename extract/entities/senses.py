@@ -6,6 +6,7 @@ from itertools import pairwise
 from extract.entities.context import SAMPLE, Kind, Passage, Span
 from extract.entities.known import THREAT_TYPES, Known, Standing
 from extract.entities.terms import Proof, Sense, Term
+from extract.entities.victims import is_other_name
 from extract.entities.words import EVERYDAY_RANK, PLAIN_RANK, word_ranks
 
 
@@ -28,7 +29,9 @@ def _is_certain(term: Term) -> bool:
 
 
 def _is_stray(passage: Passage, term: Term, spans: list[Span]) -> bool:
-    """A little-known name that the text has only inside code, or English words that it never capitalises."""
+    """A match that is only ever part of another name, English in lower case, or little known and in code."""
+    if term.senses[0].known.type == "country" and all(is_other_name(passage, span) for span in spans):
+        return True
     if term.proof is Proof.CAPITAL and all(map(passage.is_lower, spans)):
         is_english = all(word in word_ranks() for word in term.spelling.split())
         is_threat = term.senses[0].known.type in THREAT_TYPES
@@ -82,9 +85,8 @@ def _is_meant(
     """Whether a word that English also uses stands for this thing here."""
     rank = word_ranks().get(term.spelling, EVERYDAY_RANK)
     well_known = sense.standing is Standing.CUSTOM or (sense.own and sense.standing is Standing.ATTACK)
-    if rank < PLAIN_RANK and (
-        not well_known or len(term.spelling) < 3
-    ):  # "First Android Malware", "Final payload"
+    # A capital proves nothing in "First Android Malware" or "Final payload".
+    if rank < PLAIN_RANK and (not well_known or len(term.spelling) < 3):
         spans = list(filter(passage.follows_prose, spans))
     capitalised = [span for span in spans if not passage.is_lower(span)]
     kinds = passage.kinds(spans if rank >= (PLAIN_RANK if well_known else EVERYDAY_RANK) else capitalised)

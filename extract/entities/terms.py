@@ -82,11 +82,14 @@ def _named_terms(names: list[tuple[Known, str, Standing]]) -> Iterator[Term]:
         own = key in (name_key(known.name), name_key(stem(known.name)))
         own |= key in known.titles and key not in word_ranks()
         senses[key].setdefault(known, Sense(known, standing, own))
-    for _, name, standing in sorted(names, key=lambda entry: -entry[2]):
-        for spelling in _spellings(name):
-            yield Term(
-                spelling, name, _proof(name, spelling, standing), list(senses[name_key(name)].values())
-            )
+    spelled = [
+        (standing, _proof(name, spelling, standing), spelling, name)
+        for _, name, standing in names
+        for spelling in _spellings(name)
+    ]
+    # The best source first, and of its ways to write a name, the one that needs least proof.
+    for _, proof, spelling, name in sorted(spelled, key=lambda entry: (-entry[0], entry[1])):
+        yield Term(spelling, name, proof, list(senses[name_key(name)].values()))
 
 
 def _general_terms() -> Iterator[Term]:

@@ -27,6 +27,7 @@ _ORIGIN_BEFORE = re.compile(
     r" (?:attributed to|sponsored by|backed by|on behalf of|operat\w+ (?:out of|from)"
     r"|(?:actors?|group|hackers|attackers) (?:\w+ ){0,2}(?:based in|linked to|tied to)) (?:the )?$"
 )
+_SURNAME = re.compile(r" [A-Z]")
 _TARGET_AFTER = re.compile(r" victims\b")
 _EARLIER_IN_LIST = re.compile(r"\b(?:[A-Z][A-Za-z.]+(?: [A-Z][a-z]+){0,2}(?:, and|,| and) (?:the )?)+$")
 _TARGET_BEFORE = re.compile(
@@ -46,6 +47,13 @@ def is_sector(passage: Passage, span: Span) -> bool:
     in_list = passage.text[end] == "," or folded.startswith(" and ", end)
     in_list |= passage.text[end] == "." and folded.endswith(" and ", 0, start)
     return in_list and _SECTOR_NEAR.search(folded, max(0, start - _NEAR), end + _NEAR) is not None
+
+
+def is_other_name(passage: Passage, span: Span) -> bool:
+    """True of "New Mexico", and of "Chad" or "Jordan" before a surname."""
+    start, end = span
+    is_first_name = passage.folded[start:end] in ("chad", "jordan") and _SURNAME.match(passage.text, end)
+    return bool(is_first_name) or passage.text.endswith("New ", 0, start)
 
 
 def is_people(passage: Passage, span: Span) -> bool:

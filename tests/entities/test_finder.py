@@ -66,6 +66,7 @@ def test_names_are_found_and_folded(finder: EntityFinder, text: str, expected: s
         "The Chinese malware had comments written in Polish.",
         "Tell us how social media companies drain your energy.",
         "We ate turkey. Members of the Domain Admins group left the Domain Admins group.",
+        "We met Chad Tarnwick in New Mexico.",
         "",
     ],
 )
@@ -80,6 +81,7 @@ def test_ordinary_words_are_not_entities(finder: EntityFinder, text: str) -> Non
         ("The Sofacy group sent new lures.", "actor:APT28"),
         ("The Reaper botnet enrols cameras.", "malware:IoT Reaper"),
         ("ScarCruft, also known as Reaper, sent new lures.", "actor:APT37"),
+        ("The Magnitude exploit kit is back.", "malware:Magnitude"),
         ("The Carbanak gang was busy.", "actor:Carbanak"),
         ("The Carbanak backdoor was updated.", "malware:Carbanak"),
     ],
