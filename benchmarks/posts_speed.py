@@ -7,21 +7,16 @@ import argparse
 import hashlib
 import random
 import re
-import secrets
-import subprocess
-import sys
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
-from os import environ
 from pathlib import Path
 
 import iocextract
 import orjson
 
+from benchmarks.harness import print_table, run_command, scratch_store
 from benchmarks.relevance_data import posts_in
-from core.settings import load_settings
-from store.client import open_store
 
 FILES = "optima_hash_tweets_2021.csv.gz", "msexchange_train_full.csv.gz", "msexchange_dev_full.csv.gz"
 ACCOUNTS = 5_000
@@ -62,20 +57,16 @@ def main():
         list(iocextract.extract_iocs(post["full_text"], refang=True))
     baseline = (time.perf_counter() - start) * len(posts) / len(sample)
 
-    store = open_store(load_settings(index_prefix=f"benchmark-{secrets.token_hex(4)}"))
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_store() as store, tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "posts.jsonl")
         path.write_bytes(b"\n".join(map(orjson.dumps, posts)))
-        environment = environ | {"THREATSIFT_INDEX_PREFIX": store.settings.index_prefix}
-        try:
-            start = time.perf_counter()
-            subprocess.run([sys.executable, "-m", "cli", "add", path], env=environment, check=True)
-            seconds = time.perf_counter() - start
-            stored = {index: store.count(index) for index in ("posts", "iocs", "accounts")}
-        finally:
-            store.indices.delete_all()
-    print(f"Stored: {stored}")
-    print(f"iocextract {baseline:.1f} s, threatsift add {seconds:.1f} s: {baseline / seconds:.1f}x")
+        run = run_command(store, "add", path)
+        print(", ".join(f"{store.count(index):,} {index}" for index in ("posts", "iocs", "accounts")))
+    print_table(
+        ("", "Seconds", "Speed", "Peak MB"),
+        ("iocextract alone", baseline, "1x", ""),
+        ("threatsift add", run.seconds, f"{baseline / run.seconds:.1f}x", run.peak_bytes // 2**20),
+    )
 
 
 if __name__ == "__main__":

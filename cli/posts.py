@@ -63,6 +63,8 @@ def _print_checks(result: "EnrichResult") -> None:
         say(
             f"{SERVICE_TITLES[run.service]}: {counts}, {run.not_checked:,} left. {run.stopped or ''}".rstrip()
         )
+    if any(run.not_checked for run in result.services):
+        say("Run it again to go on, or pass --wait to sit out the quotas.", dim=True)
 
 
 @click.command()
@@ -105,7 +107,7 @@ def _row(heading: str, record: "TrackRecord") -> dict[str, object]:
 
 def _share(one: "Share") -> str:
     return (
-        f"{one.count:,}/{one.total:,} = {one.share:.0%} ({one.low:.0%}-{one.high:.0%})" if one.total else "-"
+        f"{one.count:,}/{one.total:,} = {one.share:.1%} ({one.low:.1%}-{one.high:.1%})" if one.total else "-"
     )
 
 

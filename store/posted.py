@@ -11,7 +11,7 @@ from store.connection import Json
 UNKNOWN_TRUST = 0.3
 PRIOR_VALUES = 10  # an account's own record outweighs the prior after this many values
 UNASKED_WEIGHT = 0.1  # feeds cover little, so their silence says less than a service's "not listed"
-LEAST_TRUST, MOST_TRUST = 0.1, 0.9
+LEAST_TRUST, MOST_TRUST = 0.1, 0.8
 _ECHO = "tweetfeed"  # its feeds are made from posts, so they can't confirm one
 
 COUNTED: Json = {"exists": {"field": "posted.by"}}

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from core.records.base import digest
 from core.records.posts import FEWEST_POSTS, StoredPost
-from indexer.accounts.features import account_features
+from indexer.accounts.features import FEATURES, account_features
 from indexer.add import Progress, silent
 from store.bulk import BulkWriter
 from store.client import Store
@@ -17,7 +18,11 @@ from store.indicators import batches, distinct
 from store.models import load_model
 from store.posts import from_source
 
+if TYPE_CHECKING:
+    from indexer.accounts.classifier import Judgement
+
 LATEST_POSTS = 500
+TEMPLATE_POSTS, TEMPLATE_SIMILARITY = 100, 0.6
 SURE_WITHOUT_PROFILE = 0.8  # text alone takes busy people for bots
 _HISTORY = [{"term": {"listed": False}}, {"exists": {"field": "published"}}]
 
@@ -76,20 +81,16 @@ def _predicted(store: Store, accounts: list[str]) -> dict[str, Json]:
     from indexer.accounts.classifier import AccountModel  # XGBoost takes a second to import
 
     apps = store.search("posts", {"size": 0, "aggs": {"apps": {"cardinality": {"field": "client"}}}})
-    rows, histories = [], []
-    for batch in batches(accounts, 50):
-        for posts in _timelines(store, batch):
-            rows.append(account_features(posts, apps["aggregations"]["apps"]["value"]))
-            histories.append((len(posts), any(p.profile and p.profile.followers is not None for p in posts)))
-    verdicts = {}
+    rows = [
+        account_features(posts, apps["aggregations"]["apps"]["value"])
+        for batch in batches(accounts, 50)
+        for posts in _timelines(store, batch)
+    ]
     stored = load_model(store, "posts", "accounts")
     model = AccountModel.load(stored.arrays["booster"].tobytes() if stored else None)
-    judgements = model.judge(np.array(rows))
-    for account, (count, has_profile), judged in zip(accounts, histories, judgements, strict=True):
-        automation = "automated" if judged.automated else "human"
-        basis = f"Judged by its latest {count} posts{' and its profile' if has_profile else ''}."
-        if judged.automated and not has_profile and judged.probability < SURE_WITHOUT_PROFILE:
-            automation, basis = "unknown", "Its posts are not conclusive, and they came without its profile."
+    verdicts = {}
+    for account, row, judged in zip(accounts, rows, model.judge(np.array(rows)), strict=True):
+        automation, basis = _conclusion(dict(zip(FEATURES, row, strict=True)), judged)
         verdicts[account] = {
             "automation": automation,
             "basis": basis,
@@ -97,6 +98,18 @@ def _predicted(store: Store, accounts: list[str]) -> dict[str, Json]:
             "reasons": judged.reasons,
         }
     return verdicts
+
+
+def _conclusion(features: dict[str, float], judged: "Judgement") -> tuple[str, str]:
+    posts = round(features["Number of Tweet"] + features["Number of Retweet"])
+    # The paper's bots mostly repost, so its model misses the honeypots and scanners that write their own.
+    if posts >= TEMPLATE_POSTS and features["Tweet Similarity"] >= TEMPLATE_SIMILARITY:
+        return "automated", f"Its latest {posts} posts follow one template, which outweighs the model."
+    has_profile = not np.isnan(features["Followers Count"])
+    if judged.automated and not has_profile and judged.probability < SURE_WITHOUT_PROFILE:
+        return "unknown", "Its posts are not conclusive, and they came without its profile."
+    basis = f"Judged by its latest {posts} posts{' and its profile' if has_profile else ''}."
+    return "automated" if judged.automated else "human", basis
 
 
 def _timelines(store: Store, accounts: list[str]) -> list[list[StoredPost]]:

@@ -12,6 +12,7 @@ from extract.indicators.text import Found
 from indexer.posts.candidates import is_social, read_post
 from indexer.posts.relevance import THRESHOLD, RelevanceModel, shipped_model
 from indexer.readers.markings import tlp_in
+from indexer.reports.names import custom_entities
 from store.client import Store
 from store.connection import Json
 from store.models import load_model
@@ -32,7 +33,7 @@ class Judge:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._model = current_model(store)
-        self._finder = EntityFinder()
+        self._finder = EntityFinder(custom_entities(store))
         self._any_rulings = store.count("post_rulings") > 0
 
     def rulings(self, posts: Iterable[StoredPost]) -> dict[str, Json]:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from core.errors import BadRequest
-from core.records.indicators import Indicator, IocType
+from core.records.indicators import IOC_TYPES, Indicator, IocType
 from core.records.services import SERVICE_TYPES, Assessment
 from extract.indicators import values
 from indexer.add import Progress, silent
@@ -101,10 +101,11 @@ def _check_named(
 
 
 def _load(store: Store, written: Sequence[str]) -> list[Indicator]:
-    """The stored records of these values, and blank ones for the rest."""
+    """The stored records of these values or `type:value` keys, and blank ones for the rest."""
     named = {}
     for text in written:
-        found = values.normalise(text)
+        type, value = values.split_key(text)
+        found = values.normalise(value, type) if type in IOC_TYPES else values.normalise(text)
         if found is None:
             raise BadRequest(f'"{text[:80]}" is not an address, a domain, a URL, a hash or a CVE.')
         named[values.indicator_id(values.key(*found))] = found

@@ -84,6 +84,8 @@ class Search(Searchable):
     def complete(self, request: SearchRequest, reply: Json, results: SearchResults) -> None:
         for value in results.facets["relevant"]:
             value.name = "Carries indicators" if value.value == "true" else "Carries none"
+        for value in results.facets["account"]:
+            value.name = value.value.removesuffix("@x.com")
 
     def records(self, hits: list[Json], full: bool) -> list[PostRecord]:
         sizes = self._fold_sizes({hit["_source"]["fold"] for hit in hits})

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from core.errors import BadRequest
 from core.records.base import digest
-from search.posts.measures import Lead, Reliability, TrackRecord, Witness, share
+from search.posts.measures import Lead, Reliability, Share, TrackRecord, Witness, share
 from store.buckets import among
 from store.client import Store
 from store.connection import Json
@@ -13,21 +13,33 @@ from store.indicators import distinct
 from store.posted import ASKED, CONFIRMED, COUNTED, RECORD_AGGREGATIONS, bucket_trust
 
 RANKED_ACCOUNTS = 2_000  # the busiest, among which the best are found
+SHORT_RECORD = 5
 _LEAD_EDGES = [None, -720, -168, -24, 0, 24, 168, 720, None]  # hours
 _LEAD_NAMES = (
     "over a month later", "1 to 4 weeks later", "1 to 7 days later", "within a day later",
     "within a day earlier", "1 to 7 days earlier", "1 to 4 weeks earlier", "over a month earlier",
 )  # fmt: skip
 _SEVERAL = {"script": {"script": "doc['posted.confirmed_by'].size() > 1"}}
-_MEDIAN = {"percentiles": {"field": "posted.lead_hours", "percents": [50], "keyed": False}}
+_MEDIAN = {
+    "percentiles": {
+        "field": "posted.lead_hours",
+        "percents": [50],
+        "keyed": False,
+        "tdigest": {"compression": 2000},
+    }
+}
 
 
 ACCOUNT_ORDERS: dict[str, Callable[[TrackRecord], tuple[float, ...]]] = {
-    # By the interval's lower end, so that one lucky value doesn't top the list.
-    "right": lambda record: (record.correctness.low or 0, record.indicators),
-    "early": lambda record: (record.timeliness.low or 0, record.indicators),
+    # By the interval's lower end, and short records last, so that a lucky value doesn't top the list.
+    "right": lambda record: _standing(record.correctness),
+    "early": lambda record: _standing(record.timeliness),
     "busy": lambda record: (record.indicators,),
 }
+
+
+def _standing(measure: Share) -> tuple[float, ...]:
+    return measure.count > 0, measure.total >= SHORT_RECORD, measure.low or 0, measure.total
 
 
 def reliability(store: Store, order: str = "right", size: int = 50) -> Reliability:
@@ -148,7 +160,7 @@ def _record(name: str, bucket: Json) -> TrackRecord:
         correctness=share(bucket["confirmed"]["doc_count"], total),
         timeliness=share(early, early + late),
         overlap=share(bucket["several"]["doc_count"], total),
-        median_lead_hours=None if median is None else round(median, 1),
+        median_lead_hours=None if median is None else round(median, 2),
     )
 
 

@@ -32,11 +32,12 @@ class StandIn(ThreadingHTTPServer):
         self.requests = []
         self.closing = threading.Event()
         self.key = KEY
+        self.url = f"http://127.0.0.1:{self.server_port}"
 
     def settings(self, *services, **more):
         names = [*SERVICE_TYPES, "x", "bluesky", "social.example"]
         keys = dict.fromkeys(["virustotal_key", "otx_key", "abusech_key", "misp_key", "x_token"], KEY)
-        urls = {name: f"http://127.0.0.1:{self.server_port}/{name}" for name in names}
+        urls = {name: f"{self.url}/{name}" for name in names}
         return keys | {"services": services, "service_urls": urls} | more
 
 

@@ -90,3 +90,12 @@ def test_a_failed_pull_says_so(pull, stand_in, address, reply, error):
     stand_in.answers.update(dict.fromkeys(["x", "bluesky", "social.example"], lambda _: reply))
     with pytest.raises(error):
         pull(address, {})
+
+
+def test_the_feed_command_collects_searchable_posts(stand_in, store, run, monkeypatch):
+    monkeypatch.setenv("THREATSIFT_SERVICE_URLS", f"social.example={stand_in.url}/social.example")
+    warning = toot(9) | {"content": "<p>C2 tarnwick[.]top</p>"}
+    stand_in.answers["social.example"] = lambda request: [] if "min_id" in request.fields else [warning]
+    assert run(store, "feed", "add", "mastodon:malware@social.example").exit_code == 0
+    assert run(store, "feed", "pull").exit_code == 0
+    assert "@a@social.example" in run(store, "search", "--kind", "posts", "ioc:tarnwick.top").stdout

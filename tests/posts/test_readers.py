@@ -85,8 +85,11 @@ def test_tweetfeed_rows_become_one_post(top):
 
 
 def test_a_table_is_taken_for_posts_by_its_links():
-    [post] = items("Text;User;Date\nsee https://a.example/b(https://t.co/x);@A;2024-03-05 12:00\n", "a.csv")
+    [post] = items(
+        "Text;User;Date;Likes\nsee https://a.example/b(https://t.co/x);@A;2024-03-05 12:00;1.200\n", "a.csv"
+    )
     assert (post.text, post.account, post.published) == ("see https://a.example/b", "@a@x.com", NOON)
+    assert post.likes == 1200
 
 
 def test_a_table_of_unknown_origin_is_posts_only_on_request_and_is_private():

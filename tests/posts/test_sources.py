@@ -159,6 +159,12 @@ def test_accounts_are_judged_out_of_the_box_with_reasons(store, add_text, client
     assert bot["reasons"][0]["feature"] in client.get("/sources/@user0@x.com").text
 
 
+def test_an_account_that_fills_in_a_template_is_automated(store, client_for):
+    text = "Sample submitted to the honeypot, number {} #malware"
+    add_records(store, [Post(text.format(n), account="@pot", published=at(n * n / 99)) for n in range(100)])
+    assert client_for(store).get("/api/v1/sources/@pot").json()["automation"] == "automated"
+
+
 def test_training_takes_timelines_or_the_papers_table(store, run, tmp_path):
     (tmp_path / "a.jsonl").write_text("\n".join(timelines(40)))
     assert json.loads(run(store, "train", "accounts", tmp_path / "a.jsonl", "--json").stdout)["f1"] == 1

@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 from fastapi import Form, Request, Response
 
 from core.records.services import SERVICE_TITLES
+from extract.indicators.values import key
 from indexer.services.enrich import EnrichRequest, enrich
 from indexer.services.selection import refusal
 from search.find import find
@@ -44,7 +45,7 @@ def rule(
 
 
 @router.get("/sources")
-def sources(request: Request, store: StoreDep, sort: str = "right", size: int = 25) -> Response:
+def sources(request: Request, store: StoreDep, sort: str = "right", size: int = 15) -> Response:
     figures = reliability(store, sort, size)
     return page(request, "posts/sources.html", figures=figures, sort=sort, sorts=ACCOUNT_ORDERS, size=size)
 
@@ -59,7 +60,7 @@ def source(request: Request, name: str, store: StoreDep) -> Response:
 @router.post("/iocs/{id}/enrich")
 def check(request: Request, id: str, store: StoreDep, private: Annotated[bool, Form()] = False) -> Response:
     indicator = show(store, id)
-    result = enrich(store, EnrichRequest([indicator.value], private=private, again=True))
+    result = enrich(store, EnrichRequest([key(indicator.type, indicator.value)], private=private, again=True))
     troubles = [
         f"{SERVICE_TITLES[run.service]}: {run.stopped or 'It failed.'}"
         for run in result.services

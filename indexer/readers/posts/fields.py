@@ -22,6 +22,8 @@ _POST_ADDRESSES: dict[Platform, re.Pattern[str]] = {
     "bluesky": re.compile(r"https://(?P<site>bsky\.app)/profile/(?P<key>(?P<handle>[^/]+)/post/\w+)"),
     "mastodon": re.compile(r"(?P<key>https://(?P<site>[^/]+)/@(?P<handle>[^/]+)/\d+)"),
 }
+_GROUPED = re.compile(r"\d{1,3}(?:[,.\s]\d{3})+")
+_MOST_COUNTED = 10**12
 _REPOST = re.compile(r"RT\b(?: @\w+:)?\s")
 
 
@@ -83,8 +85,15 @@ def web_address(value: object) -> str | None:
 
 
 def count(value: object) -> int | None:
-    digits = str(value).strip().removesuffix(".0")
-    return int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 13 else None
+    """A whole number such as 1200, 1,200, 1.200 or 1.2E+3. Anything else is not known."""
+    if value is None:
+        return None
+    text = str(value).strip()
+    try:
+        number = float(re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else text)
+    except ValueError:
+        return None
+    return int(number) if number.is_integer() and 0 <= number < _MOST_COUNTED else None
 
 
 def flag(value: object) -> bool | None:

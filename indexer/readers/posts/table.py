@@ -9,7 +9,7 @@ from core.records.base import Problem, Skipped
 from core.records.posts import Platform, Post, Profile, account_name
 from indexer.readers.dates import TimeReader
 from indexer.readers.formats import Item, Match, Reader
-from indexer.readers.jsonfile import is_json, json_values
+from indexer.readers.jsonfile import first_json, is_json, json_values
 from indexer.readers.posts.fields import count, is_repost, parse_address, web_address, word
 from indexer.readers.posts.x import unescape, x_time
 from indexer.readers.source import Source
@@ -38,6 +38,8 @@ Row = dict[str, str]
 
 
 def match(source: Source) -> Match:
+    if is_json(source) and set(map(column_key, first_json(source))).isdisjoint(source.cached(_names)["text"]):
+        return Match.NO
     try:
         rows = [row for row in islice(_cells(source), 30) if not isinstance(row, Problem)]
     except BadInput:
