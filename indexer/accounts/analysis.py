@@ -102,9 +102,9 @@ def _predicted(store: Store, accounts: list[str]) -> dict[str, Json]:
 
 def _conclusion(features: dict[str, float], judged: "Judgement") -> tuple[str, str]:
     posts = round(features["Number of Tweet"] + features["Number of Retweet"])
-    # The paper's bots mostly repost, so its model misses the honeypots and scanners that write their own.
+    # The paper's bots mostly repost, so its model is unsure of honeypots that write their own posts.
     if posts >= TEMPLATE_POSTS and features["Tweet Similarity"] >= TEMPLATE_SIMILARITY:
-        return "automated", f"Its latest {posts} posts follow one template, which outweighs the model."
+        return "automated", f"Its latest {posts} posts follow one template."
     has_profile = not np.isnan(features["Followers Count"])
     if judged.automated and not has_profile and judged.probability < SURE_WITHOUT_PROFILE:
         return "unknown", "Its posts are not conclusive, and they came without its profile."

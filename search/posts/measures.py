@@ -62,4 +62,4 @@ def share(count: int, total: int) -> Share:
         return Share(count, total)
     centre = (count + _Z**2 / 2) / (total + _Z**2)
     margin = _Z * sqrt(count * (total - count) / total + _Z**2 / 4) / (total + _Z**2)
-    return Share(count, total, *(round(abs(x), 4) for x in (count / total, centre - margin, centre + margin)))
+    return Share(count, total, *(round(abs(x), 6) for x in (count / total, centre - margin, centre + margin)))
