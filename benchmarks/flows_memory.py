@@ -7,26 +7,23 @@ python -m benchmarks.flows_memory DATA_FOLDER [FLOWS]
 
 import csv
 import gzip
-import os
 import random
-import secrets
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from core.settings import load_settings
+from benchmarks.flows_data import LARGE, MAIN_FILE, flow_folder
+from benchmarks.harness import print_table, run_command, scratch_store
 from search.find import find
 from search.flows.clusters import get_cluster, list_clusters
 from search.results import SearchRequest
-from store.client import open_store
 
 NOISY = ("Flow Duration", "Flow IAT Mean", "Fwd Packets/s", "Bwd Packets/s")
 
 
 def write_flows(sample: Path, path: Path, size: int) -> None:
-    """Without pandas: a child's peak memory starts from its parent's."""
+    """Resampled, with 10% noise on the timing columns."""
     with gzip.open(sample, "rt") as text:
         header, *lines = text.read().splitlines()
     noisy, dice = [header.split(",").index(name) for name in NOISY], random.Random(0)
@@ -40,24 +37,15 @@ def write_flows(sample: Path, path: Path, size: int) -> None:
             writer.writerow(cells)
 
 
-def main(data: str, size: str = "1700000") -> None:
-    prefix = f"benchmark-{secrets.token_hex(4)}"
-    store = open_store(load_settings(index_prefix=prefix))
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "flows.csv"
-            write_flows(Path(data) / "alerts/flows/cic2017_improved.csv.gz", path, int(size))
-            start = time.perf_counter()
-            command = [sys.executable, "-m", "cli", "add", str(path)]
-            adding = subprocess.Popen(command, env=os.environ | {"THREATSIFT_INDEX_PREFIX": prefix})
-            _, status, usage = os.wait4(adding.pid, 0)
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        print(
-            f"add: status {status}, {time.perf_counter() - start:.0f} s "
-            f"({usage.ru_utime + usage.ru_stime:.0f} s of Python CPU), peak memory {peak / 1e6:,.0f} MB"
-        )
+def main(data: str, size: int = LARGE) -> None:
+    with scratch_store() as store, tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "flows.csv"
+        write_flows(flow_folder(data) / MAIN_FILE, path, size)
+        rows = []
+        for arguments in ("add", path), ("analyze", "flows"):
+            run = run_command(store, *arguments)
+            rows.append((arguments[0], f"{run.seconds:.0f} s", f"{run.peak_bytes / 1e6:,.0f} MB"))
         found = list_clusters(store)
-        print(found.reduction)
         largest = found.clusters[0]
         for name, work in {
             "list of clusters": lambda: list_clusters(store),
@@ -67,10 +55,10 @@ def main(data: str, size: str = "1700000") -> None:
         }.items():
             start = time.perf_counter()
             work()
-            print(f"{name}: {1000 * (time.perf_counter() - start):.0f} ms")
-    finally:
-        store.indices.delete_all()
+            rows.append((name, f"{1000 * (time.perf_counter() - start):.0f} ms", ""))
+    print(found.reduction)
+    print_table(("", "Time", "Peak memory"), *rows)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1], *map(int, sys.argv[2:]))

@@ -42,7 +42,7 @@ FIRST_EPHEMERAL_PORT = 32_768
 
 # A measure's level is n when SCALE[n - 1] <= value < SCALE[n]. A category's level is its number plus 1.
 # Changing any of this changes stored shapes.
-SCALE = (0.0, *(float(f"{step}e{power}") for power in range(-6, 13) for step in (1, 1.5, 2, 3, 5, 7)))
+SCALE = (0.0, *(float(f"{step}e{power}") for power in range(-9, 13) for step in (1, 1.5, 2, 3, 5, 7)))
 MISSING = 0
 OTHER = 0xFFFF
 _SHAPE = struct.Struct(f">{len(CATEGORIES)}H{len(MEASURES)}B")

@@ -14,6 +14,7 @@ from indexer.flows.bins import Floats, Ints
 
 GROUPS_PER_CLUSTER = 10
 REFINEMENTS = 10
+KMEANS_POINTS = 20_000  # the heaviest; the others join the nearest group
 
 # By unit: the ratio that two flows of one tool often differ by, and the value that is as good as zero.
 TOLERANCES: dict[Unit, tuple[float, float]] = {
@@ -72,8 +73,9 @@ def _tight_groups(points: Floats, weights: Floats, most: int, seed: int) -> Ints
 
     if len(points) <= most:
         return np.arange(len(points))
+    heaviest = np.sort(np.argsort(-weights, kind="stable")[:KMEANS_POINTS])
     kmeans = KMeans(most, n_init=1, max_iter=10, random_state=seed)
-    return _without_gaps(kmeans.fit(points, sample_weight=weights).labels_)
+    return _without_gaps(kmeans.fit(points[heaviest], sample_weight=weights[heaviest]).predict(points))
 
 
 def _merge(points: Floats, weights: Floats, labels: Ints, most: int) -> Ints:

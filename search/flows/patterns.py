@@ -16,6 +16,11 @@ class ValueRange:
     below: float | None = None  # the values stay under this
     query: str | None = None  # the cluster's flows in this range
 
+    def overlaps(self, other: "ValueRange") -> bool:
+        if self.low is None or other.low is None:
+            return self.low == other.low
+        return self.low < (other.below or math.inf) and other.low < (self.below or math.inf)
+
 
 @dataclass
 class Pattern:
