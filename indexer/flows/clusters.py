@@ -19,8 +19,8 @@ KMEANS_POINTS = 20_000  # the heaviest; the others join the nearest group
 # By unit: the ratio that two flows of one tool often differ by, and the value that is as good as zero.
 TOLERANCES: dict[Unit, tuple[float, float]] = {
     "bytes": (1.1, 1),
-    "count": (1.4, 0.5),
-    "seconds": (2, 1e-6),
+    "count": (1.5, 0.5),
+    "seconds": (2, 5e-6),
     "rate": (2, 0.01),
 }
 CATEGORY_DISTANCE = 6
