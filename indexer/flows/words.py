@@ -41,23 +41,24 @@ class Traits:
 
 def describe(traits: Traits) -> list[Part]:
     phrases = _service(traits), _packets(traits), _bytes(traits), _timing(traits), _ends(traits)
-    return [part for parts in phrases for part in parts] or [Part("Flows with few known features")]
+    return [part for parts in phrases for part in parts]
 
 
 def sentence(parts: list[Part]) -> str:
-    text = ", ".join(part.text for part in parts)
-    return text[0].upper() + text[1:]
+    return ", ".join(part.text for part in parts)
 
 
 def _service(traits: Traits) -> list[Part]:
     protocols, ports = _usual(traits, "protocol"), _usual(traits, "port")
-    words = [_listed([protocol_name(float(number)) for number in protocols])]
+    words = [_listed([protocol_name(float(number)) for number in protocols]) or "Flows"]
     if ports:
         words.append(f"to port{'s' * (len(ports) > 1)} {_listed(ports)}")
     elif "port" in traits.tallies:
         words.append(f"to {_several(traits.tallies['port'].distinct)} ports")
+    elif not protocols:
+        words.append("to an unknown service")
     query = f"{_one_of('flow.protocol', protocols)} {_one_of('flow.port', ports)}".strip()
-    return [Part(text, query)] if (text := " ".join(words).strip()) else []
+    return [Part(" ".join(words), query)]
 
 
 def _packets(traits: Traits) -> list[Part]:
@@ -77,7 +78,8 @@ def _bytes(traits: Traits) -> list[Part]:
     directions = {"bytes_out": "out", "bytes_in": "back"}
     if sizes := [f"{_amount(name, size)} {directions[name]}" for name, size in known.items() if size.high]:
         return [Part(" and ".join(sizes), query)]
-    parts = [Part("no data", query)] if known else []
+    way = "" if len(known) == len(directions) else "".join(f" {directions[name]}" for name in known)
+    parts = [Part(f"no data{way}", query)] if known else []
     # With no data, the first window is what tells one scanner from another.
     if (window := traits.spreads.get("window")) and 0 < window.low == window.high:
         parts.append(Part(f"window {window.low:,.0f}", f"flow.window:{window.low:.0f}"))

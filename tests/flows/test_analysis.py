@@ -91,7 +91,7 @@ def test_files_with_other_features_share_a_collection_and_are_not_queued(
     add_text(store, "b.csv", "Flow Duration,Fwd Packets/s,Bwd Packets/s\n" + "2000000,3,4\n" * 20)
     assert [(cluster.name, cluster.size) for cluster in list_clusters(store).clusters] == [
         (SSH, 30),
-        ("2 s", 20),
+        ("Flows to an unknown service, 2 s", 20),
     ]
     assert search(store, "flow:*").total == 50
     incidents = client_for(store).get("/api/v1/triage").json()["incidents"]
