@@ -67,6 +67,7 @@ def test_names_are_found_and_folded(finder: EntityFinder, text: str, expected: s
         "Tell us how social media companies drain your energy.",
         "We ate turkey. Members of the Domain Admins group left the Domain Admins group.",
         "We met Chad Tarnwick in New Mexico.",
+        "Hacking group is at it again",
         "",
     ],
 )
