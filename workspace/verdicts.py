@@ -74,10 +74,6 @@ def give_verdict(
         if grew and action in ("acknowledged", "false_positive"):
             raise Conflict("This incident has grown since you opened it. Reload it, and look at what is new.")
         verdict = _verdict(action, incident, incident.bursts, by, note)
-        verdict.spans = [
-            Span(burst.series, burst.first, burst.last, burst.count, burst.routine)
-            for burst in incident.bursts
-        ]
         _record(store, verdict)
     return get_incident(store, incident.id)
 
@@ -129,7 +125,7 @@ def _verdict(action: Action, incident: Incident, bursts: Sequence[Burst], by: st
         at=now(),
         changed=now(),
         series=sorted({burst.series for burst in bursts}),
-        spans=[],
+        spans=[Span.of(burst) for burst in bursts if burst.insistent or action != "muted"],
     )
 
 

@@ -47,7 +47,8 @@ class Burst(Struct, array_like=True):
     last: int
     priority: float
     routine: bool
-    insistent: bool  # it matches an indicator or is far above its usual size, so no mute covers it
+    insistent: bool  # it is matched or far above its usual size, so a mute gives way to it
+    matched: bool = False  # by a trusted indicator
 
     @property
     def series(self) -> str:
@@ -97,13 +98,21 @@ class Span(Struct, array_like=True):
     last: int
     count: int
     routine: bool
+    matched: bool = False
+
+    @classmethod
+    def of(cls, burst: Burst) -> "Span":
+        return cls(burst.series, burst.first, burst.last, burst.count, burst.routine, burst.matched)
 
     def overlaps(self, burst: Burst) -> bool:
         return self.series == burst.series and self.first <= burst.last and burst.first <= self.last
 
 
 class Verdict(Struct):
-    """It names alerts, not an incident, so it survives regrouping. A mute has series and no spans."""
+    """It names alerts, not an incident, so it survives regrouping.
+
+    A mute covers its series at any time. Its spans are the insistent bursts that the analyst had seen.
+    """
 
     id: str
     action: Action
@@ -118,11 +127,15 @@ class Verdict(Struct):
     until: int | None = None
     undone_by: str | None = None
 
+    @property
+    def in_force(self) -> bool:
+        return self.undone_by is None and (self.until is None or self.until > now())
+
     def concerns(self, incident: Incident) -> bool:
         bursts = defaultdict(list)
         for burst in incident.bursts:
             bursts[burst.series].append(burst)
-        if not self.spans:
+        if self.action == "muted":
             return not bursts.keys().isdisjoint(self.series)
         return any(span.overlaps(burst) for span in self.spans for burst in bursts[span.series])
 

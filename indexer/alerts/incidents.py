@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from indexer.alerts.bursts import DAY, HOUR, MINUTE, chains
-from indexer.alerts.ranking import TRUSTED
 
 EPISODE_GAP = 15 * MINUTE
 EPISODE_HOLD = HOUR  # a burst that drones on for days must not swallow all else on its asset
@@ -48,7 +47,7 @@ def fold_incidents(bursts: pd.DataFrame) -> pd.DataFrame:
 
 def _episodes(bursts: pd.DataFrame) -> pd.Series:
     held = np.minimum(bursts["last"], bursts["first"] + EPISODE_HOLD)
-    held = held.where(bursts["evidence"] < TRUSTED, bursts["last"] + BEACON_HOLD)
+    held = held.mask(bursts["matched"], bursts["last"] + BEACON_HOLD)
     held = held.clip(lower=bursts["last"] * bursts["is_flow"])  # a flood changes its look as the target fails
     return chains(bursts["asset"], bursts["first"], held, EPISODE_GAP)
 

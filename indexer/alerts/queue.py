@@ -98,7 +98,7 @@ def rank_cells(cells: pd.DataFrame, profiles: pd.DataFrame, anchors: Iterable[st
 
 
 def _judged_cells(verdicts: Iterable[Verdict]) -> Iterator[str]:
-    spans = (span for verdict in verdicts if verdict.undone_by is None for span in verdict.spans)
+    spans = (span for verdict in verdicts if verdict.in_force for span in verdict.spans)
     return (cell_of(span.series, span.first) for span in spans if not span.routine)
 
 

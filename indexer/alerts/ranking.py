@@ -65,7 +65,8 @@ def _with_oddness(bursts: pd.DataFrame) -> pd.DataFrame:
     settled = 1 - np.exp(-(bursts["hours_before"] + 1) / min(WARM_UP_HOURS, hours / 4))  # at first all is new
     doubt = 0.6 * max(0, 1 - hours / 24)  # with under a day to go by, anything may be unusual
     volume = (np.log(bursts["count"] / bursts["usual_count"].fillna(1)) / np.log(FLOOD)).clip(0, 1)
-    insistent = (bursts["evidence"] >= TRUSTED) | (bursts["count"] >= SURGE * bursts["usual_count"])
+    matched = bursts["evidence"] >= TRUSTED
+    insistent = matched | (bursts["count"] >= SURGE * bursts["usual_count"])
     size = (np.log(bursts["count"]) / np.log(FLOOD)).clip(upper=1)
     common = bursts["other_here"] >= max(6, 1.1 * np.sqrt(hours))
     # A rule that goes on to fire every hour was still news when it began.
@@ -77,6 +78,7 @@ def _with_oddness(bursts: pd.DataFrame) -> pd.DataFrame:
         unusual=doubt + (1 - doubt) * (novelty + rarity) / 2 * settled,
         volume=volume,
         insistent=insistent,
+        matched=matched,
     )
 
 

@@ -1,11 +1,13 @@
 """From analysts' verdicts and mutes to each incident's status."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import msgspec
 
-from core.records.triage import Burst, Incident, Span, State, Verdict, now
+from core.records.triage import Burst, Incident, Span, State, Verdict
 from core.wording import counted
 from store.buckets import among
 from store.bulk import BulkWriter
@@ -15,6 +17,13 @@ from store.triage import read_incidents, verdicts_near
 CLOSING = ("acknowledged", "false_positive")
 
 
+class Reading(NamedTuple):
+    burst: Burst
+    verdict: Verdict | None  # the latest one on it
+    new: int  # alerts that no verdict has closed
+    newly_matched: bool
+
+
 class Judgement:
     """The verdicts in force, given oldest first, arranged for look-up by burst."""
 
@@ -22,70 +31,70 @@ class Judgement:
         self._spans: dict[str, list[tuple[Span, Verdict]]] = defaultdict(list)
         self._mutes: dict[str, list[Verdict]] = defaultdict(list)
         for verdict in verdicts:
-            if verdict.undone_by is not None or verdict.action == "note":
+            if not verdict.in_force or verdict.action == "note":
                 continue
-            for span in verdict.spans:
-                self._spans[span.series].append((span, verdict))
-            if verdict.until is not None and verdict.until > now():
+            if verdict.action == "muted":
                 for series in verdict.series:
                     self._mutes[series].append(verdict)
+            else:
+                for span in verdict.spans:
+                    self._spans[span.series].append((span, verdict))
 
     def state(self, bursts: Sequence[Burst]) -> State:
         if not (self._spans or self._mutes):
             return State()
-        judged = [(burst, *self._last_word(burst)) for burst in bursts]
-        verdicts = sorted((verdict for _, verdict, _ in judged if verdict), key=lambda verdict: verdict.at)
+        readings = [self._read(burst) for burst in bursts]
+        verdicts = sorted((r.verdict for r in readings if r.verdict), key=lambda verdict: verdict.at)
         if any(verdict.action == "escalated" for verdict in verdicts):
             return State("escalated")
         # Regrouping can bring in routine bursts that were already there at the verdict. They are no news.
-        seen_until = max((burst.last for burst, verdict, new in judged if not new), default=0)
-        unseen = [
-            (burst, verdict, new)
-            for burst, verdict, new in judged
-            if new and (verdict or not burst.routine or burst.last > seen_until)
-        ]
-        if not unseen:
+        seen_until = max((r.burst.last for r in readings if not r.new), default=-math.inf)
+        news = [r for r in readings if r.verdict or not r.burst.routine or r.burst.last > seen_until]
+        news = [r for r in news if r.new or r.newly_matched]
+        if not news:
             return State("acknowledged" if verdicts[-1].action == "acknowledged" else "false_positive")
 
-        mutes = {burst.cell: self._mute_end(burst, verdict) for burst, verdict, _ in unseen}
         # Routine bursts that merely fell within an episode don't hold it open.
-        telling = [burst for burst, _, _ in unseen if not burst.routine] or [burst for burst, _, _ in unseen]
-        ends = [0 if burst.insistent else mutes[burst.cell] for burst in telling]
+        ends = [self._mute_end(r) for r in [r for r in news if not r.burst.routine] or news]
         if all(ends):
             return State("muted", min(ends))
         if verdicts and verdicts[-1].action in CLOSING:
-            arrived = counted(sum(new for _, _, new in unseen), "new alert")
-            return State(remark=f"Reopened by {arrived} since it was marked {_said(verdicts[-1])}.")
-        if any(mutes.values()) and not all(burst.routine for burst in bursts):
-            return State(remark="A mute gave way, because of the other unusual activity here.")
+            arrived = sum(r.new for r in news)
+            cause = counted(arrived, "new alert") if arrived else "a match with an indicator"
+            return State(
+                remark=f"Reopened by {cause} since it was marked {verdicts[-1].action.replace('_', ' ')}."
+            )
+        if any(r.burst.series in self._mutes and not r.verdict for r in news) and not bursts[0].routine:
+            return State(remark="A mute gave way, because more is going on here than it covers.")
         return State()
 
-    def _last_word(self, burst: Burst) -> tuple[Verdict | None, int]:
-        """The latest verdict on a burst, and how many of its alerts no verdict has closed."""
-        spans = self._spans.get(burst.series, ())
-        about = [(span, verdict) for span, verdict in spans if span.overlaps(burst)]
-        if not about:
-            return None, burst.count
-        verdict = about[-1][1]
-        if verdict.action not in CLOSING:
-            return verdict, burst.count
-        seen = [span for span, other in about if other is verdict]
-        later = burst.last > max(span.last for span in seen)  # expiry may have lowered the count meanwhile
-        return verdict, max(burst.count - sum(span.count for span in seen), int(later))
+    def _read(self, burst: Burst) -> Reading:
+        about = [pair for pair in self._spans.get(burst.series, ()) if pair[0].overlaps(burst)]
+        verdict = about[-1][1] if about else None
+        if verdict is None or verdict.action not in CLOSING:
+            return Reading(burst, verdict, burst.count, False)
+        return Reading(burst, verdict, *_beyond(burst, [span for span, given in about if given is verdict]))
 
-    def _mute_end(self, burst: Burst, verdict: Verdict | None) -> int:
+    def _mute_end(self, reading: Reading) -> int:
+        """When the last mute that covers the burst ends, or 0."""
+        burst, verdict = reading.burst, reading.verdict
         reopened = verdict.at if verdict and verdict.action == "open" else 0
-        mutes = self._mutes.get(burst.series, ())
-        return max((mute.until or 0 for mute in mutes if mute.at > reopened), default=0)
+        mutes = [mute for mute in self._mutes.get(burst.series, ()) if mute.at > reopened]
+        if burst.insistent:
+            mutes = [m for m in mutes if not any(_beyond(burst, [s for s in m.spans if s.overlaps(burst)]))]
+        return max((mute.until or 0 for mute in mutes), default=0)
 
 
-def _said(verdict: Verdict) -> str:
-    return verdict.action.replace("_", " ")
+def _beyond(burst: Burst, seen: Sequence[Span]) -> tuple[int, bool]:
+    """How many of a burst's alerts the analyst has not seen, and whether its match is new to them."""
+    later = all(burst.last > span.last for span in seen)  # expiry may have lowered the count meanwhile
+    new = max(burst.count - sum(span.count for span in seen), int(later))
+    return new, burst.matched and not any(span.matched for span in seen)
 
 
 def incidents_touched(store: Store, verdicts: Sequence[Verdict]) -> list[Incident]:
     filters = [among("series", {series for verdict in verdicts for series in verdict.series})]
-    if all(verdict.spans for verdict in verdicts):
+    if all(verdict.action != "muted" for verdict in verdicts):
         spans = [span for verdict in verdicts for span in verdict.spans]
         filters.append({"range": {"last": {"gte": min(span.first for span in spans)}}})
         filters.append({"range": {"first": {"lte": max(span.last for span in spans)}}})

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 
-from core.records.triage import BURST_PREFIX, Action, Burst, Incident, Profile, Shape, Status, Verdict, now
+from core.records.triage import BURST_PREFIX, Action, Burst, Incident, Profile, Shape, Status, Verdict
 
 SHOWN_NAMES = 20
 
@@ -126,7 +126,7 @@ def verdict_view(verdict: Verdict) -> VerdictView:
         at=moment(verdict.at),
         until=moment(verdict.until) if verdict.until else None,
         undone_by=verdict.undone_by,
-        in_force=verdict.undone_by is None and (verdict.until is None or verdict.until > now()),
+        in_force=verdict.in_force,
     )
 
 

@@ -14,6 +14,7 @@ from search.find import find
 from search.results import SearchRequest
 from search.triage.dashboard import dashboard
 from search.triage.queue import get_incident, queue
+from workspace.verdicts import give_verdict
 
 
 def search(store, query, **options):
@@ -158,3 +159,11 @@ def test_an_indicator_raises_an_incident_until_its_source_is_deleted(empty, add_
     delete_source(empty.store, "watchlist")
     update_analysis(empty.store, flows=False)
     assert empty.incidents()[0].priority == pytest.approx(quiet, abs=0.5)
+
+
+def test_a_new_match_reopens_a_closed_incident(empty, add_text):
+    empty.add((int(time.time()) - empty.start, "Password was wrong", "db-01", 5, "91.214.63.9"))
+    id = give_verdict(empty.store, empty.incident("").id, "false_positive", "analyst").id
+    add_text(empty.store, "blocklist.txt", "91.214.63.9\n", kind="iocs")
+    assert empty.incident("status:open").reasons[0].startswith("Reopened by a match")
+    assert give_verdict(empty.store, id, "acknowledged", "analyst").status == "acknowledged"

@@ -79,6 +79,11 @@ def test_a_mute_is_previewed_covers_the_like_and_gives_way(company):
     assert "gave way" in company.incident("cleared").reasons[0]
     assert total(store, "disk") == 105
 
+    surge = company.incident("disk time:2024-03-03T22")
+    seen = mute(store, surge.id, "analyst", confirm=True)
+    assert status(70) == "muted"
+    undo(store, seen.verdict.id, "analyst")
+
     assert give_verdict(store, id, "open", "analyst").status == "open"
     undo(store, muted.verdict.id, "analyst")
     assert total(store, "status:muted") == 0
