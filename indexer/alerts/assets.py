@@ -14,6 +14,7 @@ _INFECTED_CLIENT = re.compile(
     r"(?:ET|ETPRO|GPL) (?:MALWARE|TROJAN|CNC|ADWARE_PUP|COINMINER|MOBILE_MALWARE|WEB_CLIENT|EXPLOIT_KIT)\b"
     r"|MALWARE-CNC|BROWSER-|EXPLOIT-KIT"
 )
+_ITSELF = ("127.0.0.1", "::1", "0.0.0.0", "::")
 
 
 class Sides(NamedTuple):
@@ -44,7 +45,7 @@ class HomeNetworks:
         if not (source and destination):
             address = source or destination
             if own:
-                peer = None if address == alert.host_ip else address
+                peer = None if address in (alert.host_ip, *_ITSELF) else address
                 return Sides(own, peer, bool(peer and destination))
             if source and not self._is_home(source):
                 return Sides(None, source, False)

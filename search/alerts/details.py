@@ -30,7 +30,7 @@ class OriginalField:
 
 
 def nearby_query(alert: FullAlert) -> str | None:
-    if not (alert.asset and alert.timestamp and 1 < alert.timestamp.year < 9999):
+    if not (alert.asset and alert.timestamp):
         return None
     first, last = ((alert.timestamp + step).isoformat()[:16] for step in (-AROUND, AROUND))
     return f"{clause('host', alert.asset)} time:{first}..{last}"

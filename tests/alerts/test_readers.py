@@ -143,6 +143,24 @@ def test_other_eve_events_are_skipped_and_bad_lines_located():
     assert [item.line for item in found if isinstance(item, Problem)] == [3, 4, 5]
 
 
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"timestamp": "0001-01-01T00:00:00Z"}, "1970"),
+        ({"timestamp": ""}, "empty"),
+        ({"x": "x" * 2**23}, "8 MiB"),
+    ],
+)
+def test_what_cannot_be_stored_is_named(fields, cause):
+    assert cause in items(jsonl(eve(), eve(**fields)))[1].message
+
+
+def test_an_eve_flow_event_is_a_flow():
+    totals = {"pkts_toserver": 3, "pkts_toclient": 2, "bytes_toserver": 200, "bytes_toclient": 120, "age": 1}
+    event = {name: value for name, value in eve(event_type="flow", flow=totals).items() if name != "alert"}
+    assert only(jsonl(event)).flow["packets_out"] == 3
+
+
 def test_truth_columns_stay_in_the_original():
     alert = only(f"time,name,host,time_label,event_label,Label\n{START},Login,web-01,dirb,wpscan,attack\n")
     assert alert == Alert(alert.original, "Login", START * 1000, host="web-01")

@@ -17,7 +17,7 @@ _HEADER_NAMES = (
 )
 _FIELD = r"((?:[^|\\]++|\\.)*+)"
 _HEADER = re.compile(r"\|".join([_FIELD] * len(_HEADER_NAMES)) + r"(?:\||$)")
-_KEY = re.compile(r"(?:^| )([\w.\[\]-]{1,100})=")
+_KEY = re.compile(r"(?:^|\s)([\w.\[\]-]{1,100})=")
 # Vendors leave the backslashes of paths single, so \n in C:\new is kept as it is.
 _ESCAPE = re.compile(r"\\([\\|=])")
 _TIMES = ("rt", "end", "start", "syslogTime")

@@ -54,7 +54,8 @@ class EventReader:
             event = event["result"]
         if "_raw" in event:
             return self._from_splunk(event), event
-        if "pkt_num" in event and isinstance(event.get("timestamp"), str):  # Snort 3 writes no year
+        if "pkt_num" in event and "seconds" not in event and isinstance(event.get("timestamp"), str):
+            # Snort 3 writes no year.
             return event | {"timestamp": self._calendar.complete(event["timestamp"])}, event
         return event, event
 

@@ -30,7 +30,7 @@ MAPPABLE = (
 )
 
 _CHANGING = {"time", "date", "src_port", "dst_port", "log", "web_host", "web_path", "key"}
-_REMEMBERED = 20_000
+_REMEMBERED = 50_000
 _TECHNIQUE = re.compile(r"\bT\d{4}(?:\.\d{3})?\b")
 _TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[AaPp][Mm]|Z|UTC|[+-][\d:]+)?")
 _WAZUH_ID = re.compile(r"\d{10}\.\d+")
@@ -59,8 +59,12 @@ class _Steady(NamedTuple):
     victim_is_source: bool | None
 
 
+Known = dict[tuple["Layout", bytes], _Steady | Skipped]
+
+
 class Layout:
-    def __init__(self, names: Sequence[str], options: ReadOptions) -> None:
+    def __init__(self, names: Sequence[str], options: ReadOptions, known: Known | None = None) -> None:
+        """The layouts of one file share `known`, so that its size is bounded once."""
         columns = options.columns
         if unknown := columns.keys() - set(MAPPABLE):
             raise BadInput(f'An alert has no field "{min(unknown)}". Use one of: {", ".join(MAPPABLE)}.')
@@ -91,7 +95,7 @@ class Layout:
         ]
         steady = [place for field, found in self.at.items() if field not in _CHANGING for place in found]
         self._steady_values: Callable[[Any], Any] = itemgetter(*steady) if steady else len
-        self._known: dict[bytes, _Steady | Skipped] = {}
+        self._known = {} if known is None else known
 
     def match(self) -> Match:
         """How much these field names look like those of alerts."""
@@ -111,7 +115,7 @@ class Layout:
         return Match.NO if is_catalogue else Match.LIKELY
 
     def alert(self, values: Sequence[Any], original: str, clock: clean.Clock) -> Alert | Skipped:
-        memo = orjson.dumps(self._steady_values(values))
+        memo = self, orjson.dumps(self._steady_values(values))
         steady = self._known.get(memo)
         if steady is None:
             if len(self._known) >= _REMEMBERED:
@@ -171,7 +175,7 @@ class Layout:
         techniques = " ".join(str(values[place]) for place in self.at["techniques"]).upper()
         source, target = endpoint("src_ip"), endpoint("target")[0]
         return _Steady(
-            (description or "Event without a description")[:DESCRIPTION_CHARACTERS],
+            " ".join((description or "Event without a description")[:DESCRIPTION_CHARACTERS].split()),
             rule,
             next((level for level in levels if level is not None), None),
             tuple(dict.fromkeys(group[:NAME_CHARACTERS] for group in groups if group != "none"))[:LIST_ITEMS],
@@ -197,7 +201,7 @@ class Layout:
         )
         for place in self._details:
             value = values[place]
-            for text in (value,) if type(value) is str else _strings(value):
+            for text in (value.strip(),) if type(value) is str else _strings(value):
                 if len(log) < LOG_CHARACTERS and len(text) > 2 and text not in log and text != description:
                     log = f"{log}\n{text}" if log else text
         return log[:LOG_CHARACTERS] or None

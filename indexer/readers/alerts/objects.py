@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from core.errors import BadInput
 from core.records.alerts import Alert
 from core.records.base import Problem, Skipped
-from indexer.readers.alerts.layout import NAME_CHARACTERS, Layout
+from indexer.readers.alerts.layout import NAME_CHARACTERS, Known, Layout
 from indexer.readers.alerts.values import Clock, as_json
 from indexer.readers.formats import Item
 from indexer.readers.source import ReadOptions, Source
@@ -20,6 +20,7 @@ class ObjectReader:
     def __init__(self, options: ReadOptions, times: Callable[[], Iterable[object]] = tuple) -> None:
         self.clock = Clock(options, times)
         self._options = options
+        self._known: Known = {}
         self._layouts: dict[tuple[Any, ...], Layout] = {}
 
     def layout(self, record: dict[str, Any]) -> tuple[Layout, list[Any]]:
@@ -35,7 +36,7 @@ class ObjectReader:
         if layout is None:
             if len(self._layouts) >= _LAYOUTS:
                 self._layouts.clear()
-            layout = self._layouts[key] = Layout(_names(record), self._options)
+            layout = self._layouts[key] = Layout(_names(record), self._options, self._known)
         return layout, values
 
     def alert(self, record: dict[str, Any], original: dict[str, Any] | None = None) -> Alert | Skipped:

@@ -9,11 +9,14 @@ from typing import Any
 
 import orjson
 
-from core.errors import TooLarge
+from core.errors import BadInput, TooLarge
+from core.limits import MIB
 from core.records.base import Note
 from indexer.readers.dates import TimeReader
 from indexer.readers.source import ReadOptions
 
+RECORD_BYTES = 8 * MIB
+LATEST_SECONDS = 7_258_118_400  # the year 2200
 NO_VALUE = frozenset({"", "-", "(empty)", "null", "N/A", "n/a", "NaN", "nan", "None"})
 PROTOCOLS = {"1": "icmp", "6": "tcp", "17": "udp", "47": "gre", "50": "esp", "58": "ipv6-icmp", "132": "sctp"}
 
@@ -80,9 +83,12 @@ def protocol(value: object) -> str | None:
 def as_json(record: dict[str, Any]) -> str:
     """One spelling for a record, so that a copy saved another way is still the same record."""
     try:
-        return orjson.dumps(record).decode()
+        encoded = orjson.dumps(record)
     except orjson.JSONEncodeError as error:
         raise TooLarge(f"The record can't be stored: {error}.") from error
+    if len(encoded) > RECORD_BYTES:
+        raise TooLarge(f"An alert may hold {RECORD_BYTES // MIB} MiB.")
+    return encoded.decode()
 
 
 class Clock:
@@ -104,14 +110,17 @@ class Clock:
         yield from map(Note, self.assumed)
 
     def millis(self, value: object) -> int:
-        return round(self.seconds(value) * 1_000_000) // 1000
+        seconds = self.seconds(value)
+        if not -86_400 <= seconds < LATEST_SECONDS:
+            raise BadInput(f'"{value}" is not a time between 1970 and 2200.')
+        return max(round(seconds * 1_000_000) // 1000, 0)
 
     def seconds(self, value: object) -> float:
         value = str(value)
         if value[10:11] == "T":
             try:
                 moment = datetime.fromisoformat(value)
-                if moment.tzinfo and 1 < moment.year < 9999:
+                if moment.tzinfo:
                     return moment.timestamp()
             except ValueError:
                 pass
