@@ -101,6 +101,11 @@ def conflict(type: IocType, value: str) -> str | None:
     return None
 
 
+def is_in_top_million(name: str) -> bool:
+    """Weak evidence, since busy C2 domains get in. The list takes a second and 100 MB to load."""
+    return name.removeprefix("www.") in _names("tranco")
+
+
 def is_example(type: IocType, value: str) -> bool:
     if type == "domain":
         return value.endswith(".example") or _is_under(value, _EXAMPLES)

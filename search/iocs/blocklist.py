@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from core.errors import BadRequest
 from core.records.indicators import Indicator
 from core.settings import Settings
-from extract.indicators import values
+from extract.indicators import benign, values
 from store.client import Store
 from store.connection import Json
 from store.trust import Trust, is_current, is_stale, stale_days
@@ -92,6 +92,9 @@ def reason_not_to_block(indicator: Indicator, trust: Trust, settings: Settings) 
         return "a legitimate host that was compromised"
     if indicator.conflict:
         return f"needs review, {indicator.conflict}"
+    # Reports also list, undefanged, the banks that a trojan targets.
+    if all(claim.plain for claim in claims) and benign.is_in_top_million(indicator.value):
+        return "needs review, a well-visited site that no source defanged"
     if max(trust.of_source(claim.source) for claim in claims) < LEAST_SOURCE_TRUST:
         return "named only by sources that have yet to earn trust"
     return None

@@ -6,6 +6,8 @@ from pymisp import MISPEvent
 from stix2validator import ValidationOptions, validate_string
 
 from core.errors import BadRequest
+from core.records.reports import Report
+from indexer.intel.claims import replace_claims, report_claims
 from search.export import ExportRequest, export
 
 NOW = datetime.now(UTC)
@@ -49,6 +51,14 @@ def test_a_blocklist_holds_only_what_is_safe_and_accounts_for_the_rest(listed):
     for reason in "stale", "revoked", "host of a URL", "expired", "compromised", "CDN", "resolver":
         assert reason in text
         assert any(reason in note and "[.]" in note for note in notes)
+
+
+def test_a_well_visited_site_is_blocked_only_if_a_source_defanged_it(store):
+    text = "The trojan targets:\nwww.kbstar.com\nIts C2 servers:\ntarnwick.com\nonixcellent[.]com"
+    replace_claims(store, {"r-1": report_claims(Report(text), "r-1")[1]})
+    listed, notes = exported(store, "", "txt")
+    assert {line for line in listed.splitlines() if line[0] != "#"} == {"tarnwick.com", "onixcellent.com"}
+    assert "well-visited" in notes[0]
 
 
 def test_a_blocklist_holds_one_type_as_dns_spells_it(listed):
