@@ -23,6 +23,8 @@ MARKUP = "=1+1 \"' planted=1 ]]></title></script><planted>{{7*191}}"
 HOSTILE = f"{MARKUP} \x1b]0;title\x07\x9b2J\u202e\r\nX-Planted: 1"
 START = datetime(2024, 3, 1, tzinfo=UTC)
 
+REPORTED_INDICATORS = 3  # by each seed's reports: a URL, its domain and an address
+
 _SUBJECTS = (
     "Emotet phishing macro invoice attachment loader banking spam document mailbox",
     "Mirai botnet router telnet camera flood firmware scanner password device",
@@ -38,7 +40,7 @@ def reports(count: int, seed: int = 0, extra: str = "") -> bytes:
             "id": f"{seed}-{n}",
             "title": f"{extra} Report {n}".strip(),
             "text": " ".join(dice.choices(_SUBJECTS[n % 3].split(), k=80))
-            + f". Its C2 is hxxp://tarnwick{n % 3}[.]top/gate.php and 91.214.63[.]{n % 3 + 1}. {extra}",
+            + f". Its C2 is hxxp://tarnwick{seed}[.]top/gate.php and 91.214.{63 + seed % 100}[.]1. {extra}",
             "published": f"2024-{n % 12 + 1:02}-05",
             "source": f"{extra} lab".strip(),
             "url": f"javascript:planted({n})" if extra else None,
@@ -139,7 +141,7 @@ def _flows() -> bytes:
 
 
 def _json_lines(records) -> bytes:
-    return "".join(json.dumps(record) + "\n" for record in records).encode()
+    return "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records).encode()
 
 
 def _csv(rows: list[list]) -> bytes:

@@ -8,6 +8,7 @@ ARCHIVE_MEMBERS = 100_000
 ARCHIVE_NESTING = 3
 EXPANSION_RATIO = 500  # logs of near-identical lines reach about 300; deflate tops out near 1,000
 EXPANSION_FREE_BYTES = 64 * MIB  # below this, any ratio is harmless
+SHEET_CELLS = 30_000_000  # rows times columns: a full sheet of 28 columns
 JSON_DEPTH = 100
 PDF_PAGES = 5_000
 REPORT_CHARACTERS = 5_000_000

@@ -11,7 +11,11 @@ from dateutil import parser
 from core.errors import BadInput
 from indexer.readers.source import ReadOptions
 
-_NUMERIC_DATE = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)")
+_NUMERIC_DATE = re.compile(
+    r"(?:[^\W\d]{2,9}\.?,? +)?(?:\d\d?:[\d:.]+ ?(?i:[ap]m)?,? +)?"  # a weekday or the time may come first
+    r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d{2})(?!\d)"
+)
+_COMPACT = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})")  # 202403051200, with or without seconds
 _EPOCH = re.compile(r"\d{9,19}(?:[.,]\d+)?")
 _SPREADSHEET_SERIAL = re.compile(r"[345]\d{4}(?:[.,]\d+)?")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)  # noqa: DTZ001
@@ -61,7 +65,9 @@ class TimeReader:
     def _read(self, text: str) -> tuple[datetime, int]:
         """The moment, and how many of year, month, day and time of day the text gives."""
         try:
-            if _EPOCH.fullmatch(text) and not re.fullmatch(r"(19|20)\d{12}", text):
+            if compact := _COMPACT.fullmatch(text):
+                return datetime.fromisoformat(f"{compact[1]}T{compact[2]}"), 4
+            if _EPOCH.fullmatch(text):
                 seconds = float(text.replace(",", "."))
                 while seconds > 1e11:  # milli-, micro- or nanoseconds
                     seconds /= 1000
@@ -73,7 +79,7 @@ class TimeReader:
                 return datetime.fromisoformat(text), 4
             except ValueError:
                 return self._read_spelled(text)
-        except (ValueError, OverflowError) as error:
+        except (ValueError, ArithmeticError) as error:
             raise BadInput(f'"{text[:80]}" is not a date.') from error
 
     def _read_spelled(self, text: str) -> tuple[datetime, int]:

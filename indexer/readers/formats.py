@@ -90,7 +90,7 @@ def _why_unknown(source: Source) -> str:
         return f"No known format has the fields {_listed(list(first_json(source)))}. {advice}"
     if b"\0" in source.head[:1024] and "\0" in source.head_text[:1024] and not source.head.startswith(b"PK"):
         return "This is a binary file in no known format."
-    widest = max((cells for _, _, cells in opening_rows(source)), key=len, default=[])
+    widest = max((list(filter(None, cells)) for _, _, cells in opening_rows(source)), key=len, default=[])
     if len(widest) > 1:
         return f"No known format has the columns {_listed(widest)}. {advice}"
     return "The format is not recognised. Use --kind or --input-format to name it."

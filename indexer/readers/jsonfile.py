@@ -1,6 +1,7 @@
 """JSON as people save it: one value per line, an array, or pretty-printed values in a row."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -98,10 +99,9 @@ def _decode_at(text: str, position: int) -> tuple[Any, int]:
         raise BadInput(f"Not valid JSON: {cause} at column {error.colno}.", error.lineno) from error
     except RecursionError as error:
         raise TooLarge(_TOO_DEEP) from error
-    except ValueError as error:
-        raise BadInput(f"Not valid JSON: {error}") from error
     if _SURROGATE_ESCAPE.search(text, position, end):
         # Half a character can be stored, but then no reply that holds it can be read.
+        _check_depth(value)
         value = json.loads(json.dumps(value, ensure_ascii=False).encode("utf-8", "replace"))
     return value, end
 
@@ -120,5 +120,18 @@ def _check_depth(value: Any) -> None:
     raise TooLarge(_TOO_DEEP)
 
 
-_LENIENT = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
+def _integer(digits: str) -> int | str:
+    """One too long for 64 bits is kept as text, since it could not be stored."""
+    return (
+        int(digits) if len(digits) < 19 or (len(digits) < 21 and -(2**63) <= int(digits) < 2**64) else digits
+    )
+
+
+def _real(digits: str) -> float | None:
+    return number if math.isfinite(number := float(digits)) else None
+
+
+_LENIENT = json.JSONDecoder(
+    strict=False, parse_constant=lambda _: None, parse_int=_integer, parse_float=_real
+)
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")

@@ -2,6 +2,8 @@
 
 import gzip
 import io
+import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -21,7 +23,21 @@ T = TypeVar("T")
 HEAD_BYTES = limits.MIB
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
 # What reading raises for a missing, truncated or corrupt file or archive.
-READ_ERRORS = (OSError, EOFError, zlib.error, zipfile.BadZipFile)
+READ_ERRORS = (
+    OSError,
+    EOFError,
+    ValueError,
+    OverflowError,
+    NotImplementedError,
+    zlib.error,
+    zipfile.BadZipFile,
+)
+
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+# bzip2, xz, Zstandard, 7-Zip, RAR and tar
+_OTHER_ARCHIVE = re.compile(
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|(?s:.{257})ustar(\0|  \0)"
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +68,7 @@ class Source:
     options: ReadOptions = field(default_factory=ReadOptions)
     path: Path | None = None  # only for a file that the user named on this machine
     in_folder: bool = False  # found by walking a folder, so its neighbours are read too
+    unpacks_to: float | None = None  # its share of the bytes that the archive around it may expand to
     _parsed: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -60,7 +77,7 @@ class Source:
 
     @classmethod
     def from_path(cls, path: Path, options: ReadOptions) -> "Source":
-        return cls(str(path), lambda: path.open("rb"), path.stat().st_size, options, path)
+        return cls(_shown(path), lambda: path.open("rb"), path.stat().st_size, options, path)
 
     @property
     def suffix(self) -> str:
@@ -126,9 +143,12 @@ def sources_at(path: Path, options: ReadOptions) -> Iterator[Source | Problem]:
         files = sorted(f for f in path.rglob("*") if f.is_file() and not _hidden(f.relative_to(path)))
     for file in files:
         try:
-            yield replace(Source.from_path(file, options), in_folder=file != path)
+            if file.is_fifo() or file.is_char_device():  # a first look would use up its first lines
+                yield Problem(_shown(file), None, "A pipe can be read only as standard input: name it as -.")
+            else:
+                yield replace(Source.from_path(file, options), in_folder=file != path)
         except OSError as error:
-            yield Problem(str(file), None, f"{error.strerror}.")
+            yield Problem(_shown(file), None, f"{error.strerror}.")
 
 
 def unpack(source: Source, depth: int = 0) -> Iterator[Source | Problem]:
@@ -140,6 +160,8 @@ def unpack(source: Source, depth: int = 0) -> Iterator[Source | Problem]:
             yield from unpack(replace(source, open=partial(_gunzip, source)), depth + 1)
         elif source.head.startswith(b"PK\x03\x04"):
             yield from _unzip(source, depth)
+        elif _OTHER_ARCHIVE.match(source.head):
+            raise BadInput("Only gzip and zip files are unpacked. Unpack this archive first.")
         else:
             yield source
     except BadInput as error:
@@ -152,8 +174,16 @@ def _hidden(path: PurePath) -> bool:
     return any(part.startswith((".", "~$", "__MACOSX")) and part != ".." for part in path.parts)
 
 
-def _check_expansion(expanded: int, stored: int) -> None:
-    if expanded > max(limits.EXPANSION_FREE_BYTES, stored * limits.EXPANSION_RATIO):
+def _shown(path: Path) -> str:
+    return os.fsencode(path).decode("utf-8", "replace")
+
+
+def _allowance(source: Source) -> float:
+    return source.unpacks_to or max(limits.EXPANSION_FREE_BYTES, source.size * limits.EXPANSION_RATIO)
+
+
+def _check_expansion(expanded: int, allowance: float) -> None:
+    if expanded > allowance:
         raise TooLarge(f"The archive expands more than {limits.EXPANSION_RATIO} times. Unpack it first.")
 
 
@@ -161,7 +191,7 @@ class _Gunzipped(io.RawIOBase):
     """A gzip stream that stops at the expansion limit: its header gives no size to trust."""
 
     def __init__(self, source: Source) -> None:
-        self._stored_size = source.size
+        self._allowance = _allowance(source)
         self._packed = source.open()
         self._stream = gzip.GzipFile(fileobj=self._packed, mode="rb")
 
@@ -170,7 +200,7 @@ class _Gunzipped(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         count = self._stream.readinto1(buffer)
-        _check_expansion(self._stream.tell(), self._stored_size)
+        _check_expansion(self._stream.tell(), self._allowance)
         return count
 
     def close(self) -> None:
@@ -188,10 +218,14 @@ def _unzip(source: Source, depth: int) -> Iterator[Source | Problem]:
         members = [member for member in archive.infolist() if not member.is_dir()]
         if len(members) > limits.ARCHIVE_MEMBERS:
             raise TooLarge(f"An archive may hold {limits.ARCHIVE_MEMBERS:,} files.")
-        _check_expansion(sum(member.file_size for member in members), source.size)
+        _check_expansion(sum(member.file_size for member in members), _allowance(source))
+        # The other methods are unpacked in one go, whatever size the archive claims.
+        if any(member.compress_type not in _ZIP_METHODS and not member.flag_bits & 1 for member in members):
+            raise BadInput("This zip file uses an unusual kind of compression. Unpack it first.")
         if "[Content_Types].xml" in archive.namelist():  # a Word or Excel file, not a folder
             yield source
             return
+        share = _allowance(source) / (1 + sum(member.compress_size for member in members))
         for member in members:
             name = f"{source.name}/{member.filename}"
             if _hidden(PurePath(member.filename)):
@@ -200,4 +234,4 @@ def _unzip(source: Source, depth: int) -> Iterator[Source | Problem]:
                 yield Problem(name, None, "The file is protected by a password. Unpack it first.")
                 continue
             inner = Source(name, partial(archive.open, member), member.compress_size, source.options)
-            yield from unpack(inner, depth + 1)
+            yield from unpack(replace(inner, unpacks_to=share * (1 + inner.size)), depth + 1)

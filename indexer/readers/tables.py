@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,10 +13,12 @@ from core import limits
 from core.errors import BadInput
 from core.records.base import Problem
 from indexer.readers.jsonfile import is_json
+from indexer.readers.sheets import is_spreadsheet, sheet_rows
 from indexer.readers.source import Source
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 40
+MOST_READINGS = 20  # of the average line, which keeps the time linear
 
 csv.field_size_limit(limits.LINE_CHARACTERS)
 
@@ -99,20 +101,14 @@ def opening_rows(source: Source) -> list[tuple[int, str | None, list[str]]]:
     return source.cached(_opening_rows)
 
 
-def is_spreadsheet(source: Source) -> bool:
-    return source.head.startswith(b"PK") and (
-        source.suffix in (".xlsx", ".xlsm") or b"xl/" in source.head[:4096]
-    )
-
-
 def _opening_rows(source: Source) -> list[tuple[int, str | None, list[str]]]:
     if is_spreadsheet(source):
-        rows = islice(source.cached(_sheet), HEADER_WITHIN_LINES)
+        rows = islice(source.cached(sheet_rows), HEADER_WITHIN_LINES)
         return [(line, None, [cell.strip() for cell in cells]) for line, cells in rows if cells]
     if is_json(source):
         return []
     found: list[tuple[int, str | None, list[str]]] = []
-    for line, text in enumerate(islice(io.StringIO(source.head_text, newline=None), HEADER_WITHIN_LINES), 1):
+    for line, text in enumerate(islice(io.StringIO(source.head_text), HEADER_WITHIN_LINES), 1):
         splits = {
             s: next(csv.reader([text.strip("\n")], delimiter=s, skipinitialspace=True), [])
             for s in SEPARATORS
@@ -125,41 +121,36 @@ def _opening_rows(source: Source) -> list[tuple[int, str | None, list[str]]]:
 
 def _rows(source: Source, separator: str | None, after_line: int) -> Iterator[Row | Problem]:
     if separator is None:
-        yield from source.cached(_sheet)[after_line:]
+        yield from source.cached(sheet_rows)[after_line:]
         return
-    lines = (text for _, text in islice(source.lines(), after_line, None))
-    # Strict, so that an unclosed quote is reported and does not swallow the rows after it.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    lines = islice(source.lines(), after_line, None)
+    row_lines: list[tuple[int, str]] = []
+    again: deque[tuple[int, str]] = deque()  # the lines that a broken row took with it
+    lines_read_again = 0
+
+    def next_line() -> str | None:
+        line = again.popleft() if again else next(lines, None)
+        if line is None:
+            return None
+        row_lines.append(line)
+        return line[1]
+
     while True:
-        line = after_line + reader.line_num + 1
+        # Strict, so that an unclosed quote is reported and does not swallow the rows after it.
+        reader = csv.reader(iter(next_line, None), delimiter=separator, skipinitialspace=True, strict=True)
         try:
-            yield line, next(reader)
-        except StopIteration:
+            for cells in reader:
+                yield row_lines[0][0], cells
+                row_lines.clear()
             return
         except csv.Error as error:
-            yield source.problem(line, f"A quotation mark is out of place: {error}.")
-            if after_line + reader.line_num > line:
-                after_line = line
-                lines = (text for _, text in islice(source.lines(), line, None))
-                reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-
-
-def _sheet(source: Source) -> list[Row]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(source.read_bytes()))
-        sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
-    except CalamineError as error:
-        raise BadInput(f"The spreadsheet can't be read: {error}") from error
-    filled = {name: sheet for name, sheet in sheets.items() if sheet.height}
-    if len(filled) > 1:
-        raise BadInput(
-            f"The workbook has several sheets ({', '.join(filled)}). Save each as a file of its own."
-        )
-    rows = [row for sheet in filled.values() for row in sheet.to_python(skip_empty_area=False)]
-    return [(line, [_cell_text(cell) for cell in row]) for line, row in enumerate(rows, 1)]
-
-
-def _cell_text(cell: object) -> str:
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+            first, last = row_lines[0][0], row_lines[-1][0]
+            if (lines_read_again := lines_read_again + last - first) > MOST_READINGS * last:
+                raise BadInput("Too many quotation marks are out of place to read on.", first) from error
+            text = row_lines[-1][1].removesuffix("\n")
+            if text.endswith(" ") and text.rstrip(" ").endswith('"'):  # only spaces after the closing quote
+                again.extendleft(reversed([*row_lines[:-1], (last, text.rstrip(" ") + "\n")]))
+            else:
+                yield source.problem(first, f"A quotation mark is out of place: {error}.")
+                again.extendleft(reversed(row_lines[1:]))
+            row_lines.clear()
