@@ -40,10 +40,6 @@ class Vocabulary:
     def word_ids(self) -> dict[str, int]:
         return {term: id for id, term in enumerate(self.terms) if " " not in term} | self.plurals
 
-    @cached_property
-    def idf(self) -> Floats:
-        return np.log((self.reports + 1) / (self.report_counts + 0.5))
-
     def bag(self, words: Words) -> Bag:
         ids = np.array([self.word_ids.get(word, NO_TERM) for word in words.distinct], np.int32)
         bag = _bag(_join_pairs(ids[words.sequence], self.pairs, len(self.terms)), words.title_length)
