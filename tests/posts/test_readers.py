@@ -84,6 +84,18 @@ def test_tweetfeed_rows_become_one_post(top):
     assert (first.text, first.tags, first.published) == ("45.77.12.9\ntarnwick.top", ["phishing"], NOON)
 
 
+def test_tweetfeed_columns_may_be_moved_or_added():
+    rows = "https://x.com/a/status/1;seen;tarnwick.top;domain;;a;2024-03-05 12:00\n"
+    rows += "https://x.com/b/status/2;;45.77.12.9;ip;#c2;b;2024-03-05 12:00\n"
+    first, second = items(rows, "today.csv")
+    assert (first.text, first.account, first.published, second.tags) == (
+        "tarnwick.top",
+        "@a@x.com",
+        NOON,
+        ["c2"],
+    )
+
+
 def test_a_table_is_taken_for_posts_by_its_links():
     [post] = items(
         "Text;User;Date;Likes\nsee https://a.example/b(https://t.co/x);@A;2024-03-05 12:00;1.200\n", "a.csv"

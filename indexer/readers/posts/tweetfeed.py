@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from core.errors import BadInput
 from core.records.base import Problem
 from core.records.posts import Post, account_name
+from extract.indicators.values import normalise
 from indexer.readers.dates import TimeReader
 from indexer.readers.formats import Item, Match, Reader
 from indexer.readers.jsonfile import first_json, is_json, json_values
 from indexer.readers.posts.fields import parse_address
 from indexer.readers.source import Source
-from indexer.readers.tables import Table, opening_rows
+from indexer.readers.tables import Table, column_key, opening_rows
 
 COLUMNS = ["date", "user", "type", "value", "tags", "tweet"]
 _TYPES = {"url", "domain", "ip", "md5", "sha256"}
+_DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d|.{0,20}\b20\d\d\b|\d{5}[.,]\d|\d{10,13}$")
 
 
 def match(source: Source) -> Match:
@@ -22,12 +24,28 @@ def match(source: Source) -> Match:
 
 
 def _table(source: Source) -> Table | None:
-    """The file has no header, so it starts at the first row that has the feed's shape."""
-    for line, separator, cells in opening_rows(source):
-        shaped = len(cells) >= 6 and not any(cells[6:]) and cells[2].lower() in _TYPES
-        if shaped and parse_address(cells[5])[0] == "x":
-            return Table(source, COLUMNS, line - 1, separator)
+    """The file has no header, so its columns are told from the first row that has the feed's shape."""
+    opening = opening_rows(source)
+    if any(column_key(cell) == "text" for _, _, cells in opening for cell in cells):
+        return None  # a table of whole posts
+    rows = [row for row in opening if any(parse_address(cell)[0] == "x" for cell in row[2])]
+    for _, separator, cells in rows:
+        roles = [_role(cell) for cell in cells]
+        if all(roles.count(role) == 1 for role in ("type", "tweet")) and {"date", "value"} <= set(roles):
+            # A repeated or unknown role gets a spare name. Tags are known by their "#".
+            header = [
+                role if role and roles.index(role) == i else f"column {i}" for i, role in enumerate(roles)
+            ]
+            return Table(source, header, rows[0][0] - 1, separator)
     return None
+
+
+def _role(cell: str) -> str | None:
+    if cell.lower() in _TYPES:
+        return "type"
+    if parse_address(cell)[0] == "x":
+        return "tweet"
+    return "value" if normalise(cell) else "date" if _DATE.match(cell) else None
 
 
 def _rows(source: Source) -> Iterator[tuple[int, dict[str, str]] | Problem]:
@@ -81,10 +99,12 @@ def _post(key: str, row: dict[str, str], times: TimeReader) -> Post:
         "",
         "x",
         key,
-        account=account_name(row["user"], "x"),
+        account=account_name(parse_address(row["tweet"])[2], "x"),
         published=times.time(row["date"]),
         url=row["tweet"],
-        tags=re.findall(r"#(\w+)", row["tags"]),
+        tags=[
+            tag for cell in row.values() if cell.startswith(("#", "[")) for tag in re.findall(r"#(\w+)", cell)
+        ],
         public=True,
         listed=True,
     )
