@@ -126,3 +126,13 @@ def test_pivoting_on_a_path_finds_its_alert(alerts, visit):
     page.locator(".original").get_by_role("link", name="Temp Files").click()
     expect(page.locator("#total")).to_have_text("1 alert")
     expect(page.locator(".alerts .what a")).to_have_text("process")
+
+
+def test_long_values_fit_a_phone(store, add_text, visit):
+    word = "x" * 300
+    record = wazuh(description=word, agent={"name": word}, data={word: word, "srcip": "2001:db8:1:2:3:4:5:6"})
+    add_text(store, "alerts.json", jsonl(record), analyze=False)
+    page = visit(store, "/alerts", viewport={"width": 375, "height": 700})
+    for path in "/alerts", f"/alerts/{search(store, '').hits[0].id}":
+        page.goto(path)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375
