@@ -12,6 +12,7 @@ from core.errors import Conflict, ThreatsiftError, Unavailable
 from core.records.base import Kind
 from core.records.feeds import Feed
 from core.records.indicators import Claim
+from core.records.posts import Post
 from core.records.reports import Report
 from indexer.add import SHOWN_ERRORS, SHOWN_IDS, AddJob, AddResult, Progress, silent
 from indexer.feeds.registry import FeedStatus, all_feeds, due_feeds, find_feed, load_state, save_pull, status
@@ -107,6 +108,8 @@ def _items(pull: Pull, failures: list[str], brought: set[tuple[Kind, str | None]
             if isinstance(item, Report | Claim):
                 _mark(pull, item)
                 brought.add(("reports" if isinstance(item, Report) else "iocs", item.source))
+            elif isinstance(item, Post) and pull.feed.public is False:
+                item.public = False
             yield item
     except ThreatsiftError as error:
         failures.append(error.message)

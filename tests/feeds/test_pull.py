@@ -261,3 +261,23 @@ def test_a_failing_feed_is_asked_less_often(store, site):
 def test_a_wrong_feed_is_refused_at_once(store, wrong):
     with pytest.raises(BadRequest):
         add_feed(store, NewFeed(**{"url": "https://blog.example/feed"} | wrong))
+
+
+@pytest.mark.parametrize(("public", "stored"), [(None, True), (False, False)])
+def test_a_private_feed_keeps_its_posts_private(store, site, public, stored):
+    link = f"https://social.example/@a/{stored}"
+    toot = {
+        "id": str(int(stored)),
+        "url": link,
+        "uri": link,
+        "visibility": "public",
+        "account": {"acct": "a"},
+    }
+    toot |= {
+        "content": f"<p>C2 at {stored}-tarnwick[.]com #malware</p>",
+        "created_at": "2024-03-05T10:00:00Z",
+    }
+    site.pages["/api/v1/timelines/tag/malware"] = json.dumps([toot])
+    configure(store, service_urls={"social.example": site.url})
+    id = follow(store, "mastodon:#malware@social.example", public=public).ids[0]
+    assert store.get("posts", id).get("public", False) is stored
