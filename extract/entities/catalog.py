@@ -39,6 +39,7 @@ def known_entities() -> list[Entity]:
 @cache
 def catalog() -> list[Known]:
     actors, software = _merged(_ACTOR_GALAXIES, "actor"), _merged(_SOFTWARE_GALAXIES, "malware")
+    software = [known for known in software if not known.name.endswith("group")]  # an actor's leaked tools
     branded = [_known(cve, "cve", names) for cve, names in vocabulary()["vulnerabilities"].items()]
     return [*actors, *_with_tools(software), *branded, *_techniques(), *_sectors(), *_countries()]
 

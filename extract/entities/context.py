@@ -17,7 +17,10 @@ _SOFTWARE = (
 )
 _ACTOR = "apt|group|gang|crew|threat actor"
 KIND_NOUNS = frozenset(f"{_SOFTWARE}|{_ACTOR}".split("|"))
-NAMING_WORDS = ("dubbed", "named", "called", "codenamed", "known as", "tracked as", "track as", "we call")
+NAMING_WORDS = (
+    *("dubbed", "named", "called", "codenamed", "known as", "tracked as", "track as", "we call"),
+    *("actor as", "group as", "cluster as", "activity as", "malware as"),
+)
 
 _MODIFIERS = (
     r"(?:(?:banking|android|linux|macos|mac|iot|pos|ddos|mobile|remote access|cyber|hacking|hacker|threat"
@@ -34,10 +37,22 @@ _INTRODUCED = re.compile(
     rf" (?:(?P<actor>{_ACTOR}|actor)|{_SOFTWARE})(?: family| variant| strain)?"
     rf"(?: +(?:called|named)|(?: +\w+){{0,4}}? +(?:{_NAMING})) +(?:it )?$"
 )
+# What follows the noun tells "a new backdoor that" from "a malware analyst".
+_DESCRIBED = re.compile(
+    r"[”\"’']?(?:,|:|,? is|,? was) an? (?:(?!anti|of |for |to |in |by |with |that |and )[\w.-]+,? ){0,4}?"
+    rf"(?:(?P<actor>threat actor|(?:APT|threat|hacking|espionage|cybercrime|extortion) group)"
+    rf"|(?i:{_SOFTWARE}))"
+    r"(?:[.,\n]| (?:family|strain|variant|that|which|written"
+    r"|first|used|sold|target\w+|designed|with|for|from|in)\b)"
+)
+_TRACKED = re.compile(
+    rf" track\w* (?:\w+ ){{1,3}}?(?:(?P<actor>{_ACTOR}|actor|cluster|activity)|{_SOFTWARE}) as +$"
+)
 _LIST_GAP = re.compile(r",? (?:and |or )?(?:the )?|/")
 _PROSE_BEFORE = re.compile(r"(?<![\w./\\-])[a-z]+,? [(“\"‘*]{0,2}$")
 _JOINED_AFTER = re.compile(r" [A-Z]|[./\\_(]\w")
-_IN_CODE_AFTER = re.compile(r"[\\_(=@]|\.[a-z]{2,}|::|-[a-z]+[.-]\w")
+_IN_CODE_AFTER = re.compile(r"[\\_(=@]|\.[a-z]{2,}|::|-[a-z]+[.-]\w| Tracker\b")
+_IN_LINK = re.compile(r"(?:://|\.[a-z]{2,4}/)\S*$")
 _SENTENCE_BREAK = re.compile(r"[.,;:!?]\s|\n")
 
 
@@ -75,8 +90,13 @@ class Passage:
         return match if match and not _SENTENCE_BREAK.search(self.text, start - 2, start) else None
 
     def introduced_as(self, span: Span) -> Kind | None:
-        """The kind in "a backdoor that we call X"."""
-        match = self.before(_INTRODUCED, span[0], reach=70)
+        """The kind in "a backdoor that we call X" or "we track this group as X"."""
+        match = self.before(_INTRODUCED, span[0], reach=70) or self.before(_TRACKED, span[0], reach=70)
+        return _kind(match) if match else None
+
+    def described_as(self, span: Span) -> Kind | None:
+        """The kind in "X is a new backdoor" or "X, a Linux rootkit"."""
+        match = _DESCRIBED.match(self.text, span[1])
         return _kind(match) if match else None
 
     def is_lower(self, span: Span) -> bool:
@@ -95,8 +115,24 @@ class Passage:
         return self.follows_prose(span) and not _JOINED_AFTER.match(self.text, span[1])
 
     def is_in_code(self, span: Span) -> bool:
-        """Part of a path, host name or identifier."""
+        """Part of a path, host name or identifier, or of a site's name such as Feodo Tracker."""
         return self.text[span[0] - 1] in "\\_$@%=" or _IN_CODE_AFTER.match(self.text, span[1]) is not None
+
+    def is_in_link(self, span: Span) -> bool:
+        start = span[0]
+        return self.text[start - 1] != " " and bool(_IN_LINK.search(self.text, max(0, start - 120), start))
+
+    def spelled_out(self, span: Span) -> list[str]:
+        """The words that these capitals are short for, in "TDL (Turla Driver Loader)" or the reverse."""
+        start, end = span
+        letters = self.text[start:end]
+        if not (letters.isupper() and letters.isalpha() and len(letters) < 5):
+            return []
+        if self.text[start - 1] == "(":
+            words = self.folded[max(0, start - 80) : start].split()[-len(letters) :]
+        else:
+            words = self.folded[end : end + 80].split()[: len(letters)] * self.text.startswith(" (", end)
+        return words if "".join(word[0] for word in words) == letters.lower() else []
 
     def are_listed(self, first: Span, second: Span) -> bool:
         """Whether two mentions are neighbours in a list: "Ryuk, Maze and Conti"."""

@@ -42,7 +42,7 @@ def threats(galaxy: str) -> Iterator[Listing]:
         name = _plain(entry.value)
         key = name_key(name)
         if key and key not in generic_keys() and not name.startswith("Unidentified"):
-            aliases = [alias for alias in map(_plain, entry.meta.synonyms) if name_key(alias)]
+            aliases = [alias for alias in map(_plain, entry.meta.synonyms) if _is_name(alias)]
             yield Listing(name, aliases, entry.revoked, is_kit=galaxy == "exploit-kit")
 
 
@@ -65,6 +65,11 @@ def _entries(galaxy: str) -> list[_Entry]:
     path = package_folder("pymispgalaxies") / "data" / "misp-galaxy" / "clusters" / f"{galaxy}.json"
     entries = msgspec.json.decode(path.read_bytes(), type=_Galaxy).values
     return sorted(entries, key=lambda entry: (entry.revoked, entry.value))
+
+
+def _is_name(alias: str) -> bool:
+    """Any report that sorts its findings has a Group 3."""
+    return bool(name_key(alias)) and not re.fullmatch(r"Group \d", alias)
 
 
 def _plain(name: str) -> str:

@@ -11,11 +11,14 @@ from extract.entities.words import generic_keys, is_plain, word_ranks
 
 _CVE = re.compile(r"cve ?((?:19|20)\d\d) (\d{4,7}) ")
 _NUMBERED_GROUP = re.compile(
-    r"(?:(APT|FIN)[ -]?([1-9]\d?)|(UNC|TA)([1-9]\d{2,3})|((?:DEV|Storm|UAC)-)(\d{4}))\b"
+    r"(?:(APT|FIN)[ -]?([1-9]\d?)|(UNC|TA)([1-9]\d{2,3})|((?:DEV|Storm|UAC|UAT)-)(\d{4}))\b"
 )
 _NAME = r"[A-Z][A-Za-z0-9]{2,24}(?:[_-][A-Z0-9][A-Za-z0-9]{0,12})?"
 _NAME_BEFORE = re.compile(rf"(?<![\w./\\-])({_NAME})[”\"’']? $")
 _NAME_AFTER = re.compile(rf" [“\"‘']?({_NAME}(?: [A-Z][a-z]{{2,15}})?)(?![\w/\\-]|\.\w| [A-Z])")
+_NAME_DESCRIBED = re.compile(
+    rf"(?<![\w./\\-])({_NAME})[”\"’']?(?:,|:|,? is|,? was) an? (?:[\w.-]+,? ){{0,5}}$"
+)
 _WORD_BEFORE = re.compile(r"\b[A-Z][a-z]{2,15} $")
 _COMPOUND = re.compile(r"(?<![\w./\\-])([A-Z][A-Za-z0-9]{1,20}[a-z0-9](?:RAT|Stealer|Wiper))$")
 _MAX_CANDIDATES = 40  # each costs a pass over the text
@@ -59,9 +62,13 @@ def _is_no_name(name: str) -> bool:
 
 
 def _candidates(passage: Passage, cues: list[Span]) -> Iterator[re.Match[str]]:
-    """Capitalised words before "ransomware" and the like, after "dubbed", or built like "FooRAT"."""
+    """Capitalised words before "ransomware" or "is a worm", after "dubbed", or built like "FooRAT"."""
     text, folded = passage.text, passage.folded
     for start, end in cues:
+        reach = max(0, start - 80)
+        has_article = folded.find(" a ", reach, start) > 0 or folded.find(" an ", reach, start) > 0
+        if has_article and (described := _NAME_DESCRIBED.search(text, reach, start)):
+            yield described
         if folded[start:end] not in KIND_NOUNS:
             match = _NAME_AFTER.match(text, end)
         elif folded[start - 1] != " ":
@@ -89,6 +96,8 @@ def _kind_of(passage: Passage, name: str, spans: list[Span]) -> Kind | None:
     sample = spans[:SAMPLE]
     kinds = passage.kinds(sample)
     introduced = next(filter(None, map(passage.introduced_as, sample)), None)
+    if not introduced and len(spans) > 1 and not any(map(passage.is_lower, sample)):
+        introduced = next(filter(None, map(passage.described_as, sample)), None)
     if _COMPOUND.match(name):
         return "malware"
     if name.lower() in word_ranks():

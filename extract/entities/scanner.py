@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import ahocorasick
 
 from extract.entities.context import KIND_NOUNS, NAMING_WORDS, Passage, Span
+from extract.entities.known import THREAT_TYPES
 from extract.entities.terms import Proof, Term
 from extract.entities.victims import is_people, is_sector
 
 _COMPOUND_ENDINGS = ("rat", "stealer", "wiper")
-_SERIAL_PREFIXES = ("cve", "apt", "unc", "ta", "fin", "dev", "storm", "uac")
+_SERIAL_PREFIXES = ("cve", "apt", "unc", "ta", "fin", "dev", "storm", "uac", "uat")
 
 
 @dataclass(slots=True)
@@ -46,6 +47,8 @@ class Scanner:
                 scan.cues.append((start, end))
             elif term == "serial":
                 scan.serials.append(start)
+            elif " " in term.spelling and _is_path(text[start:end], term):
+                continue
             elif not term.proof or _is_proven(term, passage, text[start:end], start, end):
                 while found and found[-1][0] >= start and found[-1][1] <= end:  # the longer name wins
                     found.pop()
@@ -54,6 +57,12 @@ class Scanner:
         for start, end, term in found:
             scan.mentions[term].append((start, end))
         return scan
+
+
+def _is_path(written: str, term: Term) -> bool:
+    """The folder owa/auth is not OwaAuth."""
+    has_folders = "\\" in written or ("/" in written and "/" not in term.name and "." not in term.name)
+    return has_folders and term.senses[0].known.type in THREAT_TYPES
 
 
 def _is_proven(term: Term, passage: Passage, written: str, start: int, end: int) -> bool:

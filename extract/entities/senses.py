@@ -30,17 +30,19 @@ def _is_certain(term: Term) -> bool:
 
 def _is_stray(passage: Passage, term: Term, spans: list[Span]) -> bool:
     """A match that is only ever part of another name, English in lower case, or little known and in code."""
-    if term.senses[0].known.type == "country" and all(is_other_name(passage, span) for span in spans):
+    sense = term.senses[0]
+    is_threat = sense.known.type in THREAT_TYPES
+    if sense.known.type == "country" and all(is_other_name(passage, span) for span in spans):
         return True
     if term.proof is Proof.CAPITAL and all(map(passage.is_lower, spans)):
         is_english = all(word in word_ranks() for word in term.spelling.split())
-        is_threat = term.senses[0].known.type in THREAT_TYPES
         return is_english and not (is_threat and passage.kinds(spans[:SAMPLE]))
-    sense = term.senses[0]
     trusted = sense.standing is Standing.CUSTOM or (
         sense.standing is Standing.ATTACK and term.proof is Proof.NONE
     )
-    return not trusted and all(map(passage.is_in_code, spans))
+    return not trusted and all(
+        passage.is_in_code(at) or (is_threat and passage.is_in_link(at)) for at in spans
+    )
 
 
 def _listed_beside_threats(passage: Passage, mentions: dict[Term, list[Span]]) -> set[Term]:
@@ -62,6 +64,8 @@ def _meaning(
     passage: Passage, term: Term, spans: list[Span], certain: set[Known], listed: bool
 ) -> Known | None:
     senses = term.senses
+    if words := next(filter(None, map(passage.spelled_out, spans)), None):
+        senses = [s for s in senses if s.own or s.known in certain or words[0] in s.known.name.lower()]
     if term.proof is Proof.CONTEXT:
         senses = [sense for sense in senses if _is_meant(passage, term, sense, spans, certain, listed)]
     if len(senses) < 2:
@@ -94,7 +98,7 @@ def _is_meant(
     alone = sum(map(passage.stands_alone, capitalised))
     if sense.known in certain:
         return bool(alone or named or kinds)
-    if kinds[_kind(sense)]:
+    if kinds[_kind(sense)] or (sense.own and _kind(sense) in map(passage.described_as, capitalised)):
         return True
     if not sense.own and not well_known:
         return False

@@ -173,3 +173,26 @@ def test_any_text_gives_well_formed_labels(finder: EntityFinder, title: str, tex
     for label in labels:
         assert 0 < label.weight <= 1
         assert label.span is None or 0 <= label.span[0] < label.span[1] <= len(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Vexlo is a new ransomware family. Vexlo appends .vx to files.", {"malware:Vexlo"}),
+        (
+            "We found NightQuill, a previously unknown backdoor, there. NightQuill listens.",
+            {"malware:NightQuill"},
+        ),
+        ("We track this threat actor as Copper Lantern.", {"actor:Copper Lantern"}),
+        ("Vexlo is a malware analysis service. Vexlo is free.", set()),
+        ("Vexlo is a group of companies. Vexlo sells ships.", set()),
+        ("It is based on TDL (Tiny Driver Loader), and we ran TDL twice. The TDL loader works.", set()),
+        ("It wrote a page to /owa/auth on the server.", set()),
+        ("The addresses are on Feodo Tracker, under Emotet.", {"malware:Emotet"}),
+        ("See https://blog.example/2024/wineloader for more.", set()),
+        ("The samples of the Group 3 hackers are older.", set()),
+        ("It reuses Equation Group tools.", {"actor:Equation Group"}),
+    ],
+)
+def test_introductions_and_lookalikes(finder: EntityFinder, text: str, expected: set[str]) -> None:
+    assert typed(finder.labels("", text + FILLER)) == expected
