@@ -198,3 +198,36 @@ def test_feeds_that_are_cut_short_or_declare_entities(read):
     assert report.title == "Reed" and "cut short" in problem.message
     [problem] = read("f.xml", rss("<item><title>&a;</title></item>", '<!DOCTYPE rss [<!ENTITY a "aaaa">]>'))
     assert "XML entities" in problem.message
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "joined"),
+    [
+        ("hxxp://tarnwick[.]com/wp-con", "tent/gate.php and more", True),
+        ("See http://tarnwick.com/get?id=", "Ab12", True),
+        ("http://tarnwick.com/", "files/a.exe", True),
+        ("http://tarnwick.com/gate", "quillmarrow[.]net/gate.php", False),
+        ("http://tarnwick.com/gate?id=", "91.214.63.1:8080/a", False),
+        ("http://tarnwick.com/gate", "hxxp://quillmarrow[.]net/", False),
+        ("http://tarnwick.com/gate", "and/or its mirror", False),
+        ("http://tarnwick.com/gate", "Win32/Reed", False),
+        ("http://tarnwick.com/a.exe", "reed_loader.dll", False),
+    ],
+)
+def test_a_url_broken_over_lines_is_joined_but_not_to_what_follows(first, second, joined):
+    assert flowing_text([f"{first}\r\n{second}"]) == first + ("" if joined else "\n") + second
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.md"])
+@pytest.mark.parametrize(
+    ("head", "publisher"),
+    [
+        ("By Quill Labs | 5 March 2024", "Quill Labs"),
+        ("By Alex Example | March 5, 2024", None),
+        ("CISA | FBI | HHS\nIssued: 5 March 2024", "CISA"),
+        ("Issued by Quill\n2024-03-05", "Quill"),
+    ],
+)
+def test_a_letterhead_gives_title_date_and_publisher(read, name, head, publisher):
+    [report] = read(name, f"TLP:GREEN\n\n# Reed returns\n\n{head}\n\nIt began on May 1, 2021.")
+    assert (report.title, report.published, report.source) == ("Reed returns", "2024-03-05", publisher)

@@ -36,6 +36,7 @@ SYNTAXES = {
     "rpz": "$ORIGIN rpz.local.\n@ IN SOA a. b. (\n 2024030501 ; serial\n 1h )\n  NS localhost.\n"
     "tarnwick.net CNAME .\n*.tarnwick.net CNAME .\nok.example.com CNAME rpz-passthru.\n"
     "gate.tarnwick.fun.rpz.local. 60 IN CNAME .\n",
+    "bullets": "- tarnwick[.]net\n2. gate.tarnwick.fun\n",
     "row": "tarnwick.net, gate.tarnwick.fun\n",
     "quoted": '"tarnwick.net","phishing"\n"gate.tarnwick.fun","c2"\n',
     "column": "Domain\ntarnwick.net\ngate.tarnwick.fun\n",
@@ -241,3 +242,12 @@ def test_tweetfeed_matches_speak_for_the_feed_that_listed_them(read):
         ("ThreatFox", utc(2024, 3, 5)),
         ("USOM", None),
     ]
+
+
+def test_a_list_in_sections_loses_none_of_them(read):
+    text = f"Domains:\ntarnwick.net\n\nIPs:\n91.214.63.1\n\nSHA256:\n{SHA256}  loader.dll\n"
+    assert values(read("iocs.txt", text)) == ["tarnwick.net", "91.214.63.1", SHA256]
+
+
+def test_a_file_name_and_hash_in_one_cell(read):
+    assert values(read("misp.csv", f"type,value\nfilename|md5,a.exe|{MD5}\n")) == [MD5]

@@ -35,6 +35,7 @@ _PUBLIC_LISTS = {
     "Spamhaus DROP": r"Spamhaus E?DROP(?:v6)? List",
 }
 _UPDATED = re.compile(r"(?:updated?|last[ -]modified)\s*:\s*(.{8,40}?)[\s#]*$", re.IGNORECASE | re.MULTILINE)
+_SECTION = re.compile(r"^[A-Za-z][\w &-]{1,30}:\r?$", re.MULTILINE)  # "Domains:", then "IPs:"
 _ORIGIN = re.compile(r"^\$ORIGIN\s+(\S+)", re.MULTILINE)
 
 
@@ -48,14 +49,15 @@ class Banner:
 def match(source: Source) -> Match:
     if is_json(source) or "\0" in source.head_text[:1024]:
         return Match.NO
-    if not source.cached(_banner).name and table.match(source) >= Match.LIKELY:
+    is_sectioned = len(_SECTION.findall(source.head_text[:SAMPLE_CHARACTERS])) > 1
+    if not source.cached(_banner).name and not is_sectioned and table.match(source) >= Match.LIKELY:
         return Match.NO  # its other columns say more than a comment would
     lines = (line.strip() for line in source.head_text[:SAMPLE_CHARACTERS].splitlines())
     sample = list(islice((line for line in lines if _has_content(line)), SAMPLE_LINES))
     verdicts = [_is_entry(line) for line in sample]
     entries = verdicts.count(True)
     if entries and entries >= 0.8 * (len(verdicts) - verdicts.count(None) - _titles(verdicts)):
-        return Match.STRONG if source.cached(_banner).name else Match.LIKELY
+        return Match.STRONG if source.cached(_banner).name or is_sectioned else Match.LIKELY
     is_emptied = not entries and source.cached(_banner).name
     return Match.POSSIBLE if source.options.kind == "iocs" or is_emptied else Match.NO
 
@@ -105,7 +107,10 @@ def _more_values(rule: Rule) -> list[str]:
 
 
 def _has_content(line: str) -> bool:
-    return bool(line.strip(',;"\t')) and not line.removeprefix('"').startswith(COMMENT_STARTS)
+    is_comment = line.removeprefix('"').startswith(COMMENT_STARTS) or (
+        line.endswith(":") and _SECTION.fullmatch(line)
+    )
+    return bool(line.strip(',;"\t')) and not is_comment
 
 
 def _is_entry(line: str) -> bool | None:

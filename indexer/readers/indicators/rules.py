@@ -21,6 +21,7 @@ _UNBOUND = re.compile(r'local-(?:zone|data):\s*"([^"\s]+)[^"]*"\s*(\w*)')
 _ZONE_RECORD = re.compile(r"(\S+)\s+(?:\d+\s+)?(?:IN\s+)?(CNAME|A|AAAA)\s+(\S+)", re.IGNORECASE)
 _ZONE_PREAMBLE = re.compile(r"\$|@|(?:\S+\s+){0,3}(?:SOA|NS)\s|[\d\s()hmdwHMDW]{1,25}$|\[Adblock|server:$")
 _RANGE = re.compile(r"([\d.]{7,15}) ?- ?([\d.]{7,15})")
+_BULLET = re.compile(r"^(?:[*•-]|\d{1,4}[.)])\s+")
 _CELLS = re.compile(r"[\s,;|]+")
 
 
@@ -34,7 +35,7 @@ class Rule:
 
 def parse_rule(line: str, zone: str = "") -> Rule | Skipped | None:
     """None for a line that only serves the syntax. `zone` is a zone file's $ORIGIN."""
-    body, *comment = _COMMENT.split(line, 1)
+    body, *comment = _COMMENT.split(_BULLET.sub("", line), 1)
     rule = _rule(body.strip(), zone)
     if isinstance(rule, Rule) and comment:
         rule.note = comment[0].strip()

@@ -58,6 +58,7 @@ _KNOWN = {key for keys in COLUMNS.values() for key in keys} | FAMILIES.keys() | 
 _OTHER_TYPE = re.compile(
     r"^file$|filename|path|mutex|reg|imphash|pehash|ssdeep|ja3|jarm|x509|cert|yara|agent|subject|process"
 )
+_FILE_AND_HASH = re.compile(r"filename\|(md5|sha1|sha256|sha512)")  # as MISP exports it
 _NOT_HOSTILE = ("filtered", "mentioned", "benign", "clean", "false positive", "allowed")
 _CONFIDENCES = {"low": 15, "medium": 50, "moderate": 50, "high": 85}  # the scale of STIX 2.1, appendix A
 
@@ -108,6 +109,8 @@ def _convert(entry: Entry) -> Iterator[Claim | Skipped]:
             "",
             [(entry.text(key), FAMILIES[key]) for key in entry.fields if key in FAMILIES and entry.text(key)],
         )
+    if composite := _FILE_AND_HASH.fullmatch(type_name):
+        values = [(values[0][0].rpartition("|")[2], family(composite[1]))]
     if not values:
         raise BadInput("The row has no indicator.")
     name, fields = source_name(entry.source, entry.text(*columns["source"])), _fields(entry, columns)

@@ -10,7 +10,7 @@ from core import limits
 from core.errors import BadInput, TooLarge
 from core.records.reports import Report
 from indexer.readers.formats import Item, Match, Reader
-from indexer.readers.reports.front import copyright_holder, date_or_none, stated_date, usable_title
+from indexer.readers.reports.front import date_or_none, stated_date, stated_publisher, usable_title
 from indexer.readers.reports.pages import without_page_furniture
 from indexer.readers.source import Source
 
@@ -51,7 +51,7 @@ def read(source: Source) -> Iterator[Item]:
         text=whole,
         title=usable_title(*_headlines(body, properties.get("title"))) or source.stem,
         published=stated_date(source, text) or date_or_none(source, properties.get("created", "")[:10]),
-        source=copyright_holder(whole),
+        source=stated_publisher(whole),
     )
 
 

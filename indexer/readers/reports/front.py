@@ -3,10 +3,13 @@
 import re
 
 from core.errors import BadInput
+from extract.publishers import publisher_key, usual_name
 from indexer.readers.dates import TimeReader
+from indexer.readers.markings import tlp_in
 from indexer.readers.source import Source
 
 OPENING_CHARACTERS = 2_500
+LETTERHEAD_CHARACTERS = 500
 TITLE_CHARACTERS = 300
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
@@ -15,13 +18,19 @@ _DATE = rf"((?:{_MONTH} {_DAY},?|{_DAY} {_MONTH},?|{_MONTH},?) (?:19|20)\d\d|(?:
 # A date in a sentence is when something happened. One that is labelled, or stands alone, is the report's.
 _DATELINE = re.compile(
     rf"(?:^|\| ?)(?:(?:original )?(?:release|publication|report|issue) date|published|posted|issued|date)"
-    rf"(?: on)?:? {_DATE}|\bRev\. {_DATE}|^(?:\w+day, )?{_DATE}$",
+    rf"(?: on)?:? {_DATE}|\bRev\. {_DATE}|^(?:\w+day, |By [^\n|·]{{3,60}} [|·] )?{_DATE}$",
     re.IGNORECASE | re.MULTILINE,
 )
 _COPYRIGHT = re.compile(
     r"(?:©|Copyright(?: ©| \([cC]\))?) ?(?:\d{4}(?: ?[-–] ?\d{4})?,? )(?:by )?"
     r"((?:(?!All\b|Rev\b|Page\b)[A-Z][\w&-]{1,30} ?){1,6})"
 )
+_ORGANISATION = r"[A-Z][\w&-]{1,30}(?: [A-Z0-9&][\w&-]{0,30}){0,5}"
+_BYLINE = re.compile(
+    rf"^By:? ({_ORGANISATION})(?= [|·]|\r?$)|^([A-Z]{{3,8}})(?: \| [A-Z]{{2,8}})+\r?$", re.MULTILINE
+)
+_PUBLISHED_BY = re.compile(rf"^(?:Publisher:|(?:Published|Issued) by:?) ({_ORGANISATION})\r?$", re.MULTILINE)
+_TEAM = re.compile(r"\b(?:Labs?|Research|Security|Intelligence|CERT|CSIRT)\b")
 _SITE_SUFFIX = re.compile(r"(.{12,}?)(?: « [^|]+)? [|«»·] ([^|«»·]{2,40})")
 _NO_TITLE = re.compile(
     r"^(?:Microsoft (?:Word|PowerPoint)|PowerPoint Presentation|untitled|(?:document|slide|title) ?\d*$)"
@@ -44,12 +53,24 @@ def date_or_none(source: Source, value: object) -> str | None:
         return None
 
 
-def copyright_holder(text: str) -> str | None:
-    """From the first or last page: notices in between are usually quoted from samples."""
-    found = _COPYRIGHT.search(text[:OPENING_CHARACTERS]) or _COPYRIGHT.search(
-        text[-OPENING_CHARACTERS // 2 :]
-    )
+def stated_publisher(text: str) -> str | None:
+    """A byline or a letterhead, else a copyright line. Those in the middle are quoted from samples."""
+    opening = text[:OPENING_CHARACTERS]
+    bylines = (found[1] or found[2] for found in _BYLINE.finditer(opening[:LETTERHEAD_CHARACTERS]))
+    if name := next((name for name in bylines if _is_publisher(name)), None):
+        return name
+    found = _PUBLISHED_BY.search(opening) or _COPYRIGHT.search(opening)
+    found = found or _COPYRIGHT.search(text[-OPENING_CHARACTERS // 2 :])
     return found[1].strip() if found else None
+
+
+def _is_publisher(name: str) -> bool:
+    """As opposed to an author or a table's heading."""
+    return bool(usual_name(publisher_key(name)) or _TEAM.search(name))
+
+
+def is_marking(line: str) -> bool:
+    return len(line) < 30 and tlp_in(line) is not None
 
 
 def usable_title(*candidates: str | None) -> str:

@@ -12,7 +12,7 @@ from core.records.reports import Report
 from indexer.readers.dates import TimeReader
 from indexer.readers.formats import Item, Match, Reader
 from indexer.readers.markings import tlp_named
-from indexer.readers.reports.front import stated_date, usable_title
+from indexer.readers.reports.front import is_marking, stated_date, stated_publisher, usable_title
 from indexer.readers.source import Source
 
 _FRONT_MATTER = re.compile(
@@ -38,7 +38,8 @@ def read(source: Source) -> Iterator[Item]:
     fields, body = _split(source.read_text())
     parts = list(blocks(parse_html(rendered(body))))
     text = joined(parts)
-    heading = parts[0].text if parts and parts[0].element.tag in ("h1", "h2") else None
+    first = next((part for part in parts[:3] if not is_marking(part.text)), None)
+    heading = first.text if first and first.element.tag in ("h1", "h2") else None
     dated_name = _DATE_IN_NAME.match(source.stem)
     date = _field(fields, "date", "pubdate", "publishdate") or (dated_name and dated_name[0])
     tags = fields["tags"] if isinstance(fields.get("tags"), list) else _field(fields, "tags").split(",")
@@ -46,7 +47,7 @@ def read(source: Source) -> Iterator[Item]:
         text=text,
         title=usable_title(_field(fields, "title"), heading) or source.stem,
         published=TimeReader(source.options).published(date) if date else stated_date(source, text),
-        source=_field(fields, "source", "publisher") or None,
+        source=_field(fields, "source", "publisher") or stated_publisher(text),
         url=url if (url := _field(fields, "canonical_url", "url")) and url.startswith("http") else None,
         tags=[tag.strip() for tag in tags if isinstance(tag, str) and tag.strip()],
         tlp=tlp_named(_field(fields, "tlp")),

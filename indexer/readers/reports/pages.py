@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from extract.indicators.values import HASH_TYPES
+from extract.indicators.values import HASH_TYPES, LONGEST_URL, normalise
 
 MARGIN_LINES = 8  # at each end of a page, where running heads and feet are looked for
 
@@ -17,6 +17,10 @@ _BROKEN_WORD = re.compile(
 )  # how PDFium marks a hyphen that ends a line
 _BROKEN_HASH = re.compile(r"(?<![\w.-])([0-9a-fA-F]{16,63}) ?\n([0-9a-fA-F]{1,48})(?![\w.-])")
 _WORD = re.compile(r"[^\W\d_]+")
+_LINK_START = re.compile(r"(?:h..ps?|f.p)\[?:\]?//", re.IGNORECASE)
+_WHOLE_PATH = re.compile(r"\.(?:php|aspx?|jsp|html?|pdf|exe|dll|zip|js)$")
+_SLASHED_PROSE = re.compile(r"and/or|[\d/]{6,10}|\d{4}-\d\d-\d\d|N/A|/")
+_PATH_MARK = re.compile(r"[/=&?%_]|\w-\w+-|\.(?:php|aspx?|jsp|html?|pdf|exe|dll|zip|js)\b")
 
 
 def flowing_text(pages: list[str]) -> str:
@@ -25,13 +29,42 @@ def flowing_text(pages: list[str]) -> str:
     text = "\n".join(_without_running_lines(lines))
     whole = set(_WORD.findall(_BROKEN_WORD.sub(" ", text).lower()))
     text = _BROKEN_WORD.sub(lambda broken: _mended(broken[1], broken[2], whole), text)
-    return _with_whole_hashes(_BROKEN_CVE.sub(r"\1", text))
+    return _with_whole_links(_with_whole_hashes(_BROKEN_CVE.sub(r"\1", text)))
 
 
 def without_page_furniture(lines: list[str]) -> list[str]:
     """For a document converted from PDF, where "Page 2 of 9" and the running heads became body text."""
     ends = [number for number, line in enumerate(lines, 1) if _PAGE_OF.search(line)]
     return _without_running_lines([lines[start:end] for start, end in pairwise([0, *ends, len(lines)])])
+
+
+def _with_whole_links(text: str) -> str:
+    lines: list[str] = []
+    for line in text.split("\n"):
+        if lines and _continues_link(lines[-1][-LONGEST_URL:].rpartition(" ")[2], line.partition(" ")[0]):
+            lines[-1] += line
+        else:
+            lines.append(line)
+    return "\n".join(lines)
+
+
+def _continues_link(link: str, word: str) -> bool:
+    """Whether a line's first word is the rest of a URL, and neither prose nor the next item of a list."""
+    if not _LINK_START.search(link) or _LINK_START.search(word) or link.endswith((".", ",", ";", ")")):
+        return False
+    if not word[:1].isalnum() and not word.startswith(("/", "?", "&", "%", "=", "_")):
+        return False
+    first_part = word.partition("/")[0].rstrip(".,;")
+    if normalise(first_part) or normalise(first_part.partition(":")[0]):
+        return False
+    ends_open = link.endswith(("-", "=", "&", "?", "_", "%"))
+    is_name = word[0].isupper()  # TCP/IP, Win32/Agent, APT_Rule
+    return ends_open or (
+        not is_name
+        and not _WHOLE_PATH.search(link)
+        and bool(_PATH_MARK.search(word))
+        and not _SLASHED_PROSE.fullmatch(word)
+    )
 
 
 def _with_whole_hashes(text: str) -> str:

@@ -12,9 +12,9 @@ from core.errors import BadInput, TooLarge
 from core.records.reports import Report
 from indexer.readers.formats import Item, Match, Reader
 from indexer.readers.reports.front import (
-    copyright_holder,
     date_or_none,
     stated_date,
+    stated_publisher,
     usable_title,
     without_site,
 )
@@ -53,7 +53,7 @@ def read(source: Source) -> Iterator[Item]:
         text=text,
         title=title or source.stem,
         published=stated_date(source, pages[0]) or _created(source, metadata),
-        source=copyright_holder(text) or site,
+        source=stated_publisher(text) or site,
         extra={"pages": len(pages)} | ({"pages_without_text": blank} if blank else {}),
     )
 

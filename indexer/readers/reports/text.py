@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from core.records.reports import Report
 from indexer.readers.formats import Item, Match, Reader
 from indexer.readers.jsonfile import is_json
+from indexer.readers.reports.front import OPENING_CHARACTERS, is_marking, stated_date, stated_publisher
 from indexer.readers.source import Source
 
 LONGEST_TITLE = 160
@@ -23,9 +24,11 @@ def _match(source: Source) -> Match:
 
 def _read(source: Source) -> Iterator[Item]:
     text = source.read_text().strip()
-    first_line = text.partition("\n")[0].strip()
-    has_name = source.stem not in ("-", "upload")
-    yield Report(text, title=source.stem if len(first_line) > LONGEST_TITLE and has_name else "")
+    lines = (line.strip().strip("#=*_- ") for line in text[:OPENING_CHARACTERS].splitlines())
+    title = next((line for line in lines if line and not is_marking(line)), "")
+    if len(title) > LONGEST_TITLE:
+        title = "" if source.stem in ("-", "upload") else source.stem
+    yield Report(text, title=title, published=stated_date(source, text), source=stated_publisher(text))
 
 
 READER = Reader("text", ("reports",), _match, _read)
