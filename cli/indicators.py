@@ -24,7 +24,7 @@ def extract(file: Path) -> None:
     """List the indicators in a report or any text, and what was filtered. Nothing is stored."""
     from core.settings import load_settings
     from extract.indicators.values import defang
-    from indexer.intel.files import file_indicators
+    from indexer.intel.files import indicators_in
     from indexer.readers.source import ReadOptions, Source
 
     def render(found: "Extracted") -> None:
@@ -37,7 +37,7 @@ def extract(file: Path) -> None:
     source = (
         Source.from_bytes("-", sys.stdin.buffer.read()) if is_piped else Source.from_path(file, ReadOptions())
     )
-    emit(file_indicators(source, load_settings().own_assets), render)
+    emit(indicators_in([source], load_settings().own_assets), render)
 
 
 @click.command()

@@ -27,7 +27,9 @@ def log_keys(text: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=2**14)
 def _line_keys(text: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(key for hit in scan(text) for key in _keys((hit.type, hit.value))))
+    return tuple(
+        dict.fromkeys(key for hit in scan(text, is_log=True) for key in _keys((hit.type, hit.value)))
+    )
 
 
 def _keys(found: values.Indicator) -> tuple[str, ...]:

@@ -28,7 +28,8 @@ _HOSTILE = re.compile(
     r"[^a-z](?:c(?:2|&c|nc|ommand.and.control|all(?:s|ed|ing)?[ -]?(?:back|home|out)|onnect(?:s|ed|ing|ion)"
     r"|ommunicat|ontact(?:s|ed)\b)|mal(?:icious|ware)|p(?:ayload|hish|anel)|b(?:eacon|lock|ackdoor|rute|otnet)"
     r"|ex(?:filtrat|ploit)|d(?:ownload(?:s|ed|ing|file|str)|rop(?:s|ped|per))|host(?:ed|ile)|l(?:oader|ure)"
-    r"|s(?:tage|tealer|uspicious|cann?(?:s|ed|ing))|attack(?:er|(?:s|ed)? (?:came |originated )?from)|trojan"
+    r"|s(?:tage|tealer|tolen|uspicious|cann?(?:s|ed|ing))"
+    r"|attack(?:er|(?:s|ed)? (?:came |originated )?from)|trojan"
     r"|i(?:mplant|ocs?\b|ndicator|ex\b|nfrastructure)|r(?:ansom|edirect|esolv|etriev|ogue)|fetch|wget|curl)"
 )
 _CITING = re.compile(
@@ -44,12 +45,16 @@ _COMPROMISED_SITE = re.compile(
 )
 _COMPROMISED_LIST = re.compile(rb"compromised (?:[a-z]{1,12} )?(?:(?:web ?)?sites|domains|urls)")
 _OPENS_LIST = re.compile(r"[^\n.]{0,40}:\s[\s•*-]{0,8}|\r?\n[^.]{0,40}")
-_HARMLESS_WORDS = (b"legitimate", b"benign", b"not malicious", b"non-malicious", b"false positive")
+_HARMLESS_WORDS = (
+    *(b"legitimate", b"benign", b"not malicious", b"non-malicious", b"false positive"),
+    *(b"do not block", b"should not be blocked", b"must not be blocked"),
+)
 _ONLY_SEEMS = re.compile(
     r"(?:\b(?:not|look\w*|appear\w*|seem\w*|than|like)\s+(?:(?:to|be|more|an?)\s+){0,3}|il|n't |to be )$",
     re.IGNORECASE,
 )
 _IMITATION = re.compile(r"mimic|masquerad|imperson|spoof|typo|resembl|imitat|disguis|pos(?:e|ing)|similar")
+_ALTERED = re.compile(r"trojani|backdoored|patched|modified|bundled|with\b|hosting", re.IGNORECASE)
 _LEADS_TO_VALUE = re.compile(
     r"\w*(?:\s+(?!(?:to|and|but|from|with|that|which|via|by|on|in|is|before|while)\b)[\w'’-]+){0,5}"
     r"(?:, which is|(?<=MD5) is)?[\s,:(\"“']{1,4}"
@@ -60,9 +65,19 @@ _FOLLOWS_VALUE = re.compile(
 _LEADS_TO_LIST = re.compile(
     r"(?:\s+[\w-]+){0,2}\s+(?:domains|(?:web)?sites|services|urls|hosts|addresses|ips)\b"
 )
+# "Benign infrastructure" on a line of its own, or "... are not malicious and should be allowed:"
+_HEADS_LIST = re.compile(
+    r"(?: (?:domains|sites|services|urls|hosts|addresses|ips|infrastructure|indicators|hashes))?"
+    r":?\r?\n[\s•*-]*"
+)
+_ANNOUNCES = re.compile(r"\b(?:following|these)\b.* (?:are|is) $", re.IGNORECASE)
 _PROSE = re.compile(r"\b[a-z]{2,} [a-z]{2,} [a-z]{2,}\b|:\s*\n|\.\s+[A-Z]")
-_ITEM_START = re.compile(r"(?:^[ *•-]{0,7}|[\n|\t][ *•-]{0,4}|\.\w{1,4},? )$")
-_ITEM_END = re.compile(r"[:|]\d| {0,4}(?:[\r\n|\t]|$)|,? [\w-]{1,40}\.\w")
+_ITEM_START = re.compile(
+    r"(?:(?:^|[\n|\t])[ *•-]{0,9}|\n ?\d{1,3}[.)] |\.\w{1,4}\"?(?:[,;] ?| | [-–] ))[\"'.]{0,2}$"
+)
+_ITEM_END = re.compile(r"[:|]\d|[\"']?[,;]? {0,4}(?:[\r\n|\t]|$)|\"?(?:[,;] ?| | [-–] )\"?[\w-]{1,40}\.\w")
+# The rest of a table's row, up to a note that begins with the word or, after a comma, ends with it.
+_CELLS_BEFORE_NOTE = re.compile(r"(?: ?[|\t][^|\t\n]{0,40}){0,4}? ?[|\t] ?(?:[\w ]{1,30}, )?")
 _JOINS_VALUES = re.compile(r"[\s,\"”“']*(?:and|or)?[\s\"“']*")
 
 
@@ -109,11 +124,18 @@ class Context:
             if _BROKEN_INTO.search(before + after) or _ONLY_SEEMS.search(before[-30:]) or after[:1] == "-":
                 continue
             following = bisect_right(starts, span[0])
-            if following and _FOLLOWS_VALUE.fullmatch(self.text, self.hits[following - 1].end, span[0]):
+            if following and self._is_note_on(self.hits[following - 1], span[0], after):
                 called.add(starts[following - 1])
             elif following < len(starts) and starts[following] - span[1] < _REACH:
                 called.update(self._introduced(span, before, after, following, called))
         return called
+
+    def _is_note_on(self, hit: Hit, start: int, rest: str) -> bool:
+        """Whether the word at `start` goes on about the value before it, in its sentence or its row."""
+        if _CELLS_BEFORE_NOTE.fullmatch(self.text, hit.end, start):
+            return not _ALTERED.search(rest.partition("\n")[0])
+        is_heading = self.text[start - 1] == "\n" and self.text[start].isupper()
+        return not is_heading and bool(_FOLLOWS_VALUE.fullmatch(self.text, hit.end, start))
 
     def _harmless_words(self) -> Iterator[tuple[int, int]]:
         for word in _HARMLESS_WORDS:
@@ -127,8 +149,12 @@ class Context:
         plural = _LEADS_TO_LIST.match(after.lower())
         if plural and _IMITATION.search(before):
             return  # "domains that mimic legitimate sites:" lists the imitations
-        announced = "following" in before or lead.rstrip("\r\n\t •*-").endswith(":")
-        is_list = bool(plural and announced and len(lead) <= len(after) + 12)
+        has_colon = lead.rstrip("\r\n\t •*-").endswith(":")
+        is_list = bool(
+            (plural and (has_colon or "following" in before) and len(lead) <= len(after) + 12)
+            or (has_colon and "." not in lead and _ANNOUNCES.search(before))
+            or (self.text[span[0] - 1 : span[0]] in ("", "\n") and _HEADS_LIST.fullmatch(lead))
+        )
         is_heading = "\n\n" in lead or ("\n" in lead and self.text[span[0]].isupper())
         if not is_list and (not _LEADS_TO_VALUE.fullmatch(lead) or is_heading or _sounds_hostile(lead)):
             return

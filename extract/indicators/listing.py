@@ -69,9 +69,3 @@ class Listing:
         elif one.value not in self._kept or self._kept[one.value].derived:
             one.conflict = benign.conflict(one.type, one.value)
             self._kept[one.value] = one
-
-
-def list_indicators(text: str, own: tuple[str, ...] = ()) -> Extracted:
-    listing = Listing(own)
-    listing.add_text(text)
-    return listing.extracted()

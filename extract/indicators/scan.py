@@ -10,7 +10,7 @@ from typing import NamedTuple
 from core.records.indicators import IocType
 from extract.indicators import values
 from extract.indicators.encoded import encoded_urls
-from extract.indicators.words import parse_word
+from extract.indicators.words import is_doubtful, parse_word
 
 
 class Hit(NamedTuple):
@@ -48,25 +48,33 @@ _VERSION = re.compile(
     r"|(?<![/.\w])[A-Z][A-Za-z]+/)$"
     r"|(?i:version)s?\W{0,4}$|(?:\b[Vv]ersions? \d[\d .,-]{1,20}(?:to |and |through )?|\brv:|prior to )$"
 )
+_CALLED_A_HOST = re.compile(
+    r"\b(?:domains?|c2s?|c&c|cnc|(?:connect|beacon|resolve|redirect)\w* to|hosted (?:on|at))"
+    r"(?: servers?)?(?: is| was| at)?[:,]? $",
+    re.IGNORECASE,
+)
+_ITEM_START = re.compile(r"(?:^|\n(?:[*•-] )?|\| )$")
+_ITEM_END = re.compile(r"\r?\n| \||[,;\t]\w|$")
 _WRAPPED_REST = re.compile(rb" {1,2}([0-9a-f]{1,31})(?![0-9a-z])")
 _NOT_A_FILE_HASH = re.compile(
     r"(?:imp(?:ort)?[ _-]?hash|authentihash|ja3s?|rich ?(?:pe )?(?:header)?(?: ?hash)?|pehash|vhash"
-    r"|serial(?: ?n\w+)?|guid|uuid|mutex|boundary|(?:aes|rc4|xor|api|encryption|same)[ _-]?key)"
-    r"(?:[ _-]?(?:hash|md5|value|is|of))?\W{0,6}$",
+    r"|serial(?: ?n\w+)?|guid|uuid|mutex|boundary|thumbprint|commit"
+    r"|(?:aes|rc4|xor|api|encryption|same)[ _-]?key)"
+    r"(?:[ _-]?(?:hash|md5|value|is|of)){0,2}\W{0,6}$",
     re.IGNORECASE,
 )
 
 
-def scan(text: str) -> list[Hit]:
-    """Every occurrence, in the order of the text."""
+def scan(text: str, is_log: bool = False) -> list[Hit]:
+    """Every occurrence, in order. In a log any name may be a host, since it is only ever matched."""
     # One byte for each character, so that positions carry over.
     folded = text.encode("ascii", "replace").translate(_FOLDED)
-    hits = [*_network_values(text, folded), *_hashes(text, folded), *_cves(folded), *_encoded(text)]
+    hits = [*_network_values(text, folded, is_log), *_hashes(text, folded), *_cves(folded), *_encoded(text)]
     hits.sort(key=lambda hit: hit.start)
     return hits
 
 
-def _network_values(text: str, folded: bytes) -> Iterator[Hit]:
+def _network_values(text: str, folded: bytes, is_log: bool) -> Iterator[Hit]:
     folded = _join_padded_marks(folded)
     words = {
         folded.rfind(b" ", 0, anchor.start()) + 1: anchor.end()
@@ -75,9 +83,20 @@ def _network_values(text: str, folded: bytes) -> Iterator[Hit]:
     }
     for offset, end in words.items():
         for type, value, start, stop, defanged, port in parse_word(text[offset:end]):
-            start += offset
-            if type != "ipv4" or defanged or not _VERSION.search(text[max(start - 30, 0) : start]):
-                yield Hit(type, value, start, offset + stop, defanged, port)
+            hit = Hit(type, value, offset + start, offset + stop, defanged, port)
+            if defanged or (is_log and type == "domain") or not _is_lookalike(text, hit):
+                yield hit
+
+
+def _is_lookalike(text: str, hit: Hit) -> bool:
+    """A version number, or a name in code."""
+    before = text[max(hit.start - 30, 0) : hit.start]
+    if hit.type == "ipv4":
+        return bool(_VERSION.search(before))
+    if hit.type != "domain" or not is_doubtful(hit.value):
+        return False
+    is_item = _ITEM_START.search(before) and _ITEM_END.match(text, hit.end) and hit.value.index(".") > 1
+    return not (is_item or _CALLED_A_HOST.search(before))
 
 
 def _join_padded_marks(folded: bytes) -> bytes:

@@ -19,13 +19,15 @@ _WORDS = re.compile(r"[a-z]{4,}")
 _ARTICLE = re.compile(r"[a-z0-9]{1,30}(?:-[a-z0-9]{1,30}){3}|/iocs?\b|/status/", re.IGNORECASE)
 _BRAND = re.compile(r"[A-Z][a-z]")  # Example.com is how prose names a company
 _PAYLOAD = re.compile(
-    r"\.(?:exe|dll|scr|ps1|bat|cmd|hta|vbs|jar|apk|msi|lnk|iso|elf|bin|sh|rar|7z|zip|docm|xlsm)(?:$|\?)|/raw/",
+    r"\.(?:exe|dll|scr|ps1|bat|cmd|hta|vbs|jar|apk|msi|lnk|iso|elf|bin|sh|rar|7z|zip|docm|xlsm)(?:$|\?)"
+    r"|/raw/|^/bot\d+:|^/api/webhooks/",
     re.IGNORECASE,
 )
 _LINK_ID = re.compile(r"\b(?:[0-9a-f]{40}|[0-9a-f]{32})\b")
 _SAMPLE_PAGE = re.compile(r"sample|file|analys|hash|md5|sha1|search|report|virus|malware", re.IGNORECASE)
-_ROLE_MAILBOXES = word_set(
-    "press media pr abuse security cert csirt soc noc psirt privacy legal sales marketing research careers"
+_TEAM_MAILBOXES = word_set("cert csirt soc psirt press research")
+_ROLE_MAILBOXES = _TEAM_MAILBOXES | word_set(
+    "media pr abuse security noc privacy legal sales marketing careers"
 )
 _CONTACT = re.compile(r"\b(?:press|media|(?:in|en)quiries|questions|author|feedback)\b", re.IGNORECASE)
 
@@ -132,7 +134,14 @@ class _Judge:
         first = self.context.hits[0]
         if first.type == "url" and not first.defanged and first.start < _OPENING and _heads_page(text, first):
             links.append(first.value)
-        return [values.url_parts(link)[0][1] for link in links]
+        hosts = [values.url_parts(link)[0][1] for link in links]
+        # "Report incidents to cert@..." gives away whose advisory this is.
+        for hit in self.context.hits:
+            mailbox, _, name = hit.value.partition("@")
+            is_team = hit.type == "email" and not hit.defanged and mailbox in _TEAM_MAILBOXES
+            if is_team and not self.context.is_hostile((hit.start, hit.end)):
+                hosts.append(name)
+        return hosts
 
     def weigh(self, one: Found) -> None:
         one.reason = benign.benign_reason(one.type, one.value)

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from core.records.indicators import IocType
 from extract.indicators import values
+from extract.indicators.benign import site_of
 from extract.indicators.fangs import FANG, PLAIN, is_defanged
 from extract.indicators.lists import word_set
 
@@ -18,7 +19,7 @@ _LETTER = rf"[^\W{_CJK}]"
 _NAME = rf"(?:(?:{_LETTER}|-){{1,63}}+\.){{1,30}}(?:{_LETTER}|-){{1,63}}+"
 _PATH = rf"[^\s<>\"`|\\^“”‘’«»…—\x00-\x1f\u3000-\u303f\uff00-\uffef]{{0,{values.LONGEST_URL}}}+"
 _CANDIDATE = re.compile(
-    rf"""(?P<url>(?:https?|s?ftps?|tcp|udp|wss?)://(?:[\w.%:-]{{1,128}}+@)?(?:{_NAME}|\[[0-9a-f:]{{2,39}}\])
+    rf"""(?P<url>(?:https?|s?ftps?|tcp|udp|wss?|ldaps?|rmi|smb|tftp)://(?:[\w.%:-]{{1,128}}+@)?(?:{_NAME}|\[[0-9a-f:]{{2,39}}\])
             (?::\d{{1,5}})?(?:[/?\#]{_PATH})?)
       | (?<![\w:.])(?P<ipv6>(?:[0-9a-f]{{0,4}}:){{2,7}}(?:[0-9a-f]{{1,4}}|:)?(?:/\d{{1,3}})?)(?![\w(]|\.\d)
       | (?<!{_LETTER})(?:
@@ -43,7 +44,9 @@ _DOUBTFUL_ENDINGS = word_set(
     security select services sh shell show so software st storage stream study style support systems tab
     target team text tf to tools total type video watch windows work you zero zip zone"""
 )
-_FILE_ENDINGS = frozenset({"zip", "mov", "py", "sh", "so", "md", "cab", "java", "one", "pub", "properties"})
+_FILE_ENDINGS = frozenset(
+    {"zip", "mov", "py", "sh", "so", "md", "cab", "java", "one", "pub", "properties", "ps", "pf"}
+)
 _PACKAGE_ROOTS = frozenset({"com", "org", "android", "java", "javax", "system", "this", "self", "wscript"})
 _PRODUCTS = frozenset(
     {"asp.net", "vb.net", "ado.net", "microsoft.net", "command.com", "ntdetect.com", "socket.io"}
@@ -130,12 +133,21 @@ def _is_code_or_file(name: str, path: str, match: re.Match[str]) -> bool:
         return True
     if before[-1:] in ("$", "%") or (before[-1:] == "\\" and before != "\\\\"):
         return True
-    doubtful = labels[-1] in _DOUBTFUL_ENDINGS
     if len(path) > 1:
         return labels[-1] in _FILE_ENDINGS and labels[-1] != "sh"
     ending = name.rpartition(".")[2]
     mixed_case = not name.islower() and not name.isupper()
-    return doubtful or (mixed_case and not ending.islower()) or (len(labels) == 2 and len(labels[0]) == 1)
+    if labels[-1] in _DOUBTFUL_ENDINGS and (not name.islower() or labels[-1] in _FILE_ENDINGS):
+        return True
+    return (mixed_case and not ending.islower()) or (len(labels) == 2 and len(labels[0]) == 1)
+
+
+def is_doubtful(name: str) -> bool:
+    """`tarnwick.in` may be a host, but so may `user.id`. No identifier is under `co.in` or `workers.dev`."""
+    rest, _, ending = name.rpartition(".")
+    if ending not in _DOUBTFUL_ENDINGS or name.startswith("www."):
+        return False
+    return site_of(name).count(".") < 2 if "." in rest else True
 
 
 def _urls(written: str, start: int, defanged: bool) -> Iterator[Parsed]:

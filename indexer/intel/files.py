@@ -1,4 +1,6 @@
-"""The indicators in a file, without storing anything."""
+"""The indicators in texts and files, without storing anything."""
+
+from collections.abc import Iterable
 
 from core.errors import BadInput
 from core.records.base import Problem, Skipped
@@ -9,9 +11,18 @@ from indexer.readers.formats import choose_reader, read_file
 from indexer.readers.source import READ_ERRORS, Source, unpack
 
 
-def file_indicators(source: Source, own: tuple[str, ...] = ()) -> Extracted:
+def indicators_in(given: Iterable[str | Source], own: tuple[str, ...] = ()) -> Extracted:
     """A document is read as `add` would read it. Anything else, such as a log or a note, is plain text."""
     listing = Listing(own)
+    for one in given:
+        if isinstance(one, str):
+            listing.add_text(one)
+        else:
+            _read_all(one, listing)
+    return listing.extracted()
+
+
+def _read_all(source: Source, listing: Listing) -> None:
     for file in unpack(source):
         if isinstance(file, Problem):
             raise BadInput(f"{file.file}: {file.message}", file.line)
@@ -19,7 +30,6 @@ def file_indicators(source: Source, own: tuple[str, ...] = ()) -> Extracted:
             _read(file, listing)
         except READ_ERRORS as error:
             raise BadInput(f"{file.name}: {error}") from error
-    return listing.extracted()
 
 
 def _read(file: Source, listing: Listing) -> None:

@@ -14,7 +14,7 @@ from search.query.tree import Term
 from search.searchable import Searchable
 from store.buckets import among
 from store.connection import Json
-from store.indicators import distinct, from_source, read_as, stored_networks
+from store.indicators import distinct, read_as, stored_networks
 
 _TYPE_GROUPS = {"ip": list(values.ADDRESS_TYPES), "hash": list(values.HASH_TYPES.values())}
 _RECENT = [{"last_seen": {"order": "desc", "missing": "_last"}}]
@@ -25,6 +25,11 @@ class IndicatorHit(Indicator):
     """In a list, `claims` is left empty."""
 
     sightings: int = 0
+
+
+@dataclass(slots=True, kw_only=True)
+class ExportedIndicator(Indicator):
+    to_ids: bool = False  # some source lists the value itself, and nothing speaks against blocking it
 
 
 class Search(Searchable):
@@ -48,7 +53,7 @@ class Search(Searchable):
         "last_seen": TimeFacet("last_seen", "last_seen", finest="day"),
     }
     csv_columns = (
-        *("id", "kind", "type", "value", "status", "filtered", "conflict"),
+        *("id", "kind", "type", "value", "status", "to_ids", "filtered", "conflict"),
         *("sources", "labels", "first_seen", "last_seen", "tlp"),
     )
     origin_field = "kept_by"  # `report:ID` leaves out what was filtered
@@ -97,7 +102,7 @@ class Search(Searchable):
 
     def records(self, hits: list[Json], full: bool) -> list[Any]:
         if full:
-            return [from_source(hit["_id"], hit["_source"]) for hit in hits]
+            return [_exported(hit) for hit in hits]
         found = of_keys(self.store, (hit["_source"]["key"] for hit in hits)).sightings
         counts = {sighting.id: sighting.count for sighting in found}
         return [
@@ -129,6 +134,16 @@ class Search(Searchable):
 
 
 _IS_CLAIMED = {"exists": {"field": "key"}}
+
+
+def _exported(hit: Json) -> ExportedIndicator:
+    one = read_as(ExportedIndicator, hit["_id"], hit["_source"])
+    stated = any(
+        claim.accuses and not claim.derived and (one.type == "url" or not claim.compromised)
+        for claim in one.claims
+    )
+    one.to_ids = one.status == "listed" and (stated or bool(one.override))
+    return one
 
 
 def _type_clause(term: Term) -> Json:

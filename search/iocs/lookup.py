@@ -7,7 +7,7 @@ from core.errors import TooLarge
 from core.records.indicators import Indicator, IocType, Status
 from core.records.services import Assessment
 from extract.indicators import benign, values
-from extract.indicators.listing import Extracted, list_indicators
+from extract.indicators.listing import Extracted
 from search.iocs.mentions import report_ids
 from search.iocs.sightings import Searched, of_keys
 from search.query.writing import clause
@@ -77,9 +77,8 @@ def lookup(store: Store, written: Iterable[str]) -> Lookup:
     return Lookup(results, seen.searched)
 
 
-def check_text(store: Store, text: str) -> Checked:
-    """Every indicator in a text: those in the alerts first, then those that some source names."""
-    extracted = list_indicators(text, own=store.settings.own_assets)
+def check_all(store: Store, extracted: Extracted) -> Checked:
+    """Those in the alerts first, then those that some source names."""
     found = lookup(store, (one.value for one in extracted.iocs + extracted.filtered))
     return Checked(*_split(extracted, found.results), found.searched)
 

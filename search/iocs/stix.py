@@ -73,6 +73,7 @@ def indicator_object(indicator: Indicator, trust: float, now: datetime) -> Json:
         common
         | {
             "indicator_types": [_indicator_type(indicator)],
+            "labels": indicator.labels + ["not-for-detection"] * (_indicator_type(indicator) == "unknown"),
             "pattern": _pattern(indicator),
             "pattern_type": "stix",
             "valid_from": _time(valid_from),

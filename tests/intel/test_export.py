@@ -8,6 +8,8 @@ from stix2validator import ValidationOptions, validate_string
 from core.errors import BadRequest
 from core.records.reports import Report
 from indexer.intel.claims import replace_claims, report_claims
+from indexer.readers import formats
+from indexer.readers.source import ReadOptions, Source
 from search.export import ExportRequest, export
 
 NOW = datetime.now(UTC)
@@ -102,3 +104,10 @@ def test_pymisp_loads_the_event(listed):
     assert len(flagged) == 19
     assert (flagged["91.214.63.1"], flagged["91.214.63.2"], flagged["8.8.8.8"]) == (True, False, False)
     assert [tag.name for tag in event.tags] == ["tlp:red"]
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "stix", "misp"])
+def test_reading_an_export_back_blocks_nothing_new(listed, format):
+    text, _ = exported(listed, "91.214.63.1 OR 91.214.63.4 OR 91.214.63.7", format)
+    claims = formats.read(Source.from_bytes("export", text.encode(), ReadOptions(kind="iocs")))
+    assert [claim.value for claim in claims if claim.accuses and not claim.compromised] == ["91.214.63.1"]

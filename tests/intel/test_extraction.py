@@ -10,7 +10,7 @@ from extract.indicators import benign, values
 from extract.indicators.alerts import field_keys, log_keys
 from extract.indicators.context import sentence
 from extract.indicators.text import extract
-from indexer.intel.files import file_indicators
+from indexer.intel.files import indicators_in
 from indexer.readers.source import Source
 
 CASES = [
@@ -32,7 +32,7 @@ def filtered(text, url=None):
 @pytest.mark.parametrize("name", [None, "note.txt", "-"])
 def test_reported_faults(case, name):
     text = case["text"]
-    extracted = file_indicators(Source.from_bytes(name, text.encode())) if name else extract(text)
+    extracted = indicators_in([Source.from_bytes(name, text.encode())]) if name else extract(text)
     found = {(one.type, one.value) for one in extracted.iocs}
     assert {(one["type"], one["value"]) for one in case["expect"]} <= found
     assert not {value for _, value in found} & set(case["reject"])
@@ -51,6 +51,17 @@ def test_reported_faults(case, name):
         ("opened payslip.zip, which called tarnwick.fun", {"tarnwick.fun"}),
         (r"tarnwick\[.\]com and 91\.214\.63\.9", {"tarnwick.com", "91.214.63.9"}),
         ("tarnwick.top", {"tarnwick.top"}),
+        ("tarnwick (.) com", {"tarnwick.com"}),
+        ("Seen:\ntarnwick.in\nquill-pay.app | phishing", {"tarnwick.in", "quill-pay.app"}),
+        ("It connects to tarnwick.pl, and later gate.workers.dev.", {"tarnwick.pl", "gate.workers.dev"}),
+        ("It reads user.id and window.open from the page.", set()),
+        ("${jndi:ldap://91.214.63.9:1389/a}", {"ldap://91.214.63.9:1389/a", "91.214.63.9"}),
+        (f"The JA3 hash is {SHA256[:32]}, the thumbprint {SHA256[:40]}.", set()),
+        (
+            "Stolen files go to https://api.telegram.org/bot71:AA/send",
+            {"https://api.telegram.org/bot71:AA/send"},
+        ),
+        ("Write to cert@quill-cert.no or use https://www.quill-cert.no/report.", set()),
         ("beacons to tarnwick [.] com and quillmarrow (dot) net", {"tarnwick.com", "quillmarrow.net"}),
         ("write to unlock [at] tarnwick[.]org", {"unlock@tarnwick.org"}),
         ("Chrome/91.0.44.124 fixed in version 44.2.1.30", set()),
@@ -64,7 +75,7 @@ def test_reported_faults(case, name):
 )
 def test_exactly_these_are_found(text, expected):
     assert kept(text) == expected
-    assert {one.value for one in file_indicators(Source.from_bytes("-", text.encode())).iocs} == expected
+    assert {one.value for one in indicators_in([Source.from_bytes("-", text.encode())]).iocs} == expected
 
 
 @pytest.mark.parametrize("lead", ["", "x", "xy", "iex "])
@@ -83,6 +94,32 @@ def test_a_filter_is_visible():
     assert kept(text) == {"91.214.63.1", "91.214.63.2"}
     assert filtered(text)["8.8.8.8"] == "a public DNS resolver"
     assert "private" in filtered(text)["10.1.2.3"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{SHA256} | SHA-256 | Legitimate vmtoolsd.exe\ntarnwick[.]com | Domain | C2",
+        "91.214.63.19 | IP | Sinkholed, do not block\ntarnwick[.]com | Domain | C2",
+        "tarnwick[.]com | Domain | Legitimate name with a backdoor on it",
+        "tarnwick[.]com\nDO NOT block the kill switch",
+        "The kill switch quillmarrow[.]com should not be blocked, unlike tarnwick[.]com.",
+        "The following are not malicious: quillmarrow[.]com, 91.214.63.50. The C2 is tarnwick[.]com.",
+        "Benign infrastructure\nquillmarrow[.]com\nquillmarrow[.]net\n\nMalicious\ntarnwick[.]com",
+    ],
+)
+def test_a_note_or_heading_clears_only_its_own_values(text):
+    assert kept(text) == {"tarnwick.com"}
+
+
+def test_every_value_of_a_row_is_listed():
+    text = "Logins came from:\n91.214.63.1, 91.214.63.2; 91.214.63.3 - 91.214.63.4\n"
+    text += '"tarnwick.com",\n*.tarnwick.net'
+    assert [one.passing for one in extract(text).iocs] == [False] * 6
+
+
+def test_a_log_names_a_host_with_any_ending():
+    assert "domain:tarnwick.in" in log_keys("client 10.0.0.5 query: tarnwick.in IN A")
 
 
 def test_a_list_that_the_text_calls_legitimate():

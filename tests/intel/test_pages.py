@@ -60,7 +60,7 @@ def test_from_the_queue_to_the_next_label(demo, visit):
 def test_check_mark_and_save(demo, visit):
     page = visit(demo, "/check")
     page.get_by_label("Text to check").fill("Seen: 203.0.113[.]90, x.quillmarrow[.]example and 8.8.8.8")
-    page.get_by_role("button", name="Check").click()
+    page.get_by_role("button", name="Check", exact=True).click()
     expect(page.locator("#results")).to_contain_text("within quillmarrow[.]example")
     expect(page.locator("#filtered")).to_contain_text("a public DNS resolver")
     page.get_by_role("link", name="203.0.113[.]90").click()
@@ -109,3 +109,49 @@ def test_an_advisorys_blocklist_and_its_deletion(store, add_text, run, client_fo
     assert run(store, "export", "--tlp", "amber").stdout == "", "an unmarked local file is private"
     client_for(store).delete(f"/api/v1/reports/{id}")
     assert store.count("iocs") == 0
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        {"json": {"text": "C2: tarnwick[.]com"}},
+        {"json": "C2: tarnwick[.]com"},
+        {"data": {"text": "C2: tarnwick[.]com"}},
+        {"params": {"text": "C2: tarnwick[.]com"}},
+        {"content": "C2: tarnwick[.]com", "headers": {"content-type": "application/x-www-form-urlencoded"}},
+        {"content": json.dumps({"text": "C2:\ntarnwick[.]com"})},
+        {"data": {"kind": "x"}, "files": [("a", ("a.txt", "tarnwick[.]com")), ("a", ("b.txt", "None."))]},
+    ],
+)
+def test_a_text_may_be_sent_in_any_usual_way(demo, client_for, sent):
+    found = client_for(demo).post("/api/v1/extract", **sent).json()
+    assert [one["value"] for one in found["iocs"]] == ["tarnwick.com"]
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        {"json": {"values": ["203.0.113[.]47", "x"]}},
+        {"json": ["203.0.113[.]47", "x"]},
+        {"data": {"values": ["203.0.113[.]47", "x"]}},
+        {"params": {"value": ["203.0.113[.]47", "x"]}},
+        {"content": "203.0.113[.]47\r\nx\r\n"},
+    ],
+)
+def test_values_may_be_sent_in_any_usual_way(demo, client_for, sent):
+    found = client_for(demo).post("/api/v1/lookup", **sent).json()
+    assert [one["known"] for one in found["results"]] == [True, False]
+
+
+@pytest.mark.parametrize("route", ["extract", "lookup", "check"])
+@pytest.mark.parametrize("sent", [{}, {"json": {"other": "a"}}, {"json": [1]}])
+def test_sending_nothing_usable_is_no_clean_result(demo, client_for, route, sent):
+    assert client_for(demo).post(f"/api/v1/{route}", **sent).json()["error"]["message"].startswith("Send {")
+
+
+def test_a_file_is_checked_on_the_page(demo, visit):
+    page = visit(demo, "/check")
+    file = {"name": "a.md", "mimeType": "text/markdown", "buffer": b"The C2 is **203.0.113[.]47**."}
+    page.get_by_label("Files to check").set_input_files(file)
+    page.get_by_role("button", name="Check", exact=True).click()
+    expect(page.locator("#results")).to_contain_text("14 alerts")

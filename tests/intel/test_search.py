@@ -5,9 +5,10 @@ import pytest
 
 from core.errors import QueryError
 from extract.indicators.values import indicator_id
+from indexer.intel.files import indicators_in
 from search.everything import search_everything
 from search.find import find
-from search.iocs.lookup import check_text, lookup
+from search.iocs.lookup import check_all, lookup
 from search.iocs.sightings import of_record
 from search.results import SearchRequest
 
@@ -83,7 +84,7 @@ def test_lookup(joined):
 
 
 def test_checking_a_text_puts_sightings_first(joined):
-    checked = check_text(joined, "C2: quillmarrow[.]com, tarnwick[.]com, 8.8.8.8")
+    checked = check_all(joined, indicators_in(["C2: quillmarrow[.]com, tarnwick[.]com, 8.8.8.8"]))
     assert [one.value for one in checked.results] == ["tarnwick.com", "quillmarrow.com"]
     assert checked.filtered[0].filtered == "a public DNS resolver"
 

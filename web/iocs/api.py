@@ -1,75 +1,39 @@
 from typing import Annotated
 
-import msgspec
-from fastapi import Body, Depends, Request
+from fastapi import Body
 
-from core.errors import BadRequest
-from extract.indicators.listing import Extracted, list_indicators
-from indexer.intel.files import file_indicators
-from indexer.readers.source import Source
+from extract.indicators.listing import Extracted
+from indexer.intel.files import indicators_in
 from search.everything import Everything, search_everything
 from search.iocs.details import IndicatorDetails, indicator_details
-from search.iocs.lookup import Checked, Known, Lookup, check_text, lookup
+from search.iocs.lookup import Checked, Known, Lookup, check_all, lookup
 from search.iocs.sightings import Sightings, of_record
+from web.iocs.bodies import TEXTS_SCHEMA, VALUES_SCHEMA, Texts, Values
 from web.routing import Author, StoreDep, api_router, needs
 from workspace.overrides import override
 
 router = api_router("indicators")
 
-_TEXT = {"type": "string"}
-_TEXT_OR_FILE = {
-    "application/json": {"schema": {"type": "object", "properties": {"text": _TEXT}}},
-    "text/plain": {"schema": _TEXT},
-    "multipart/form-data": {
-        "schema": {"type": "object", "properties": {"file": _TEXT | {"format": "binary"}}}
-    },
-}
 
-
-class _Text(msgspec.Struct):
-    text: str
-
-
-async def _text_or_file(request: Request) -> str | Source:
-    content_type = request.headers.get("content-type", "")
-    if content_type.startswith("multipart/form-data"):
-        async with request.form() as form:
-            for part in form.values():
-                return (
-                    part
-                    if isinstance(part, str)
-                    else Source.from_bytes(part.filename or "upload", await part.read())
-                )
-        raise BadRequest("No file was sent.")
-    body = await request.body()
-    if not content_type.startswith("application/json"):
-        return Source.from_bytes("upload", body)
-    try:
-        return msgspec.json.decode(body, type=_Text).text
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise BadRequest(f'Send {{"text": "..."}}, or upload a file. {error}') from error
-
-
-@router.post("/extract", openapi_extra={"requestBody": {"content": _TEXT_OR_FILE}})
+@router.post("/extract", openapi_extra=TEXTS_SCHEMA)
 @needs("reader")
-def extract(store: StoreDep, given: Annotated[str | Source, Depends(_text_or_file)]) -> Extracted:
-    """The indicators in a text or a file, and what was filtered. Nothing is stored."""
-    own = store.settings.own_assets
-    return list_indicators(given, own) if isinstance(given, str) else file_indicators(given, own)
+def extract(store: StoreDep, texts: Texts) -> Extracted:
+    """The indicators in a text or in files, and what was filtered. Nothing is stored."""
+    return indicators_in(texts, store.settings.own_assets)
 
 
-@router.post("/lookup")
+@router.post("/lookup", openapi_extra=VALUES_SCHEMA)
 @needs("reader")
-def look_up(store: StoreDep, values: Annotated[list[str], Body(embed=True)]) -> Lookup:
+def look_up(store: StoreDep, values: Values) -> Lookup:
     """What is known here about each value. No outside service is asked."""
     return lookup(store, values)
 
 
-@router.post("/check")
+@router.post("/check", openapi_extra=TEXTS_SCHEMA)
 @needs("reader")
-def check(store: StoreDep, text: Annotated[str, Body(embed=True)]) -> Checked:
-    """Extracts a text's indicators and looks them all up."""
-    return check_text(store, text)
+def check(store: StoreDep, texts: Texts) -> Checked:
+    """Extracts the indicators of a text or of files, and looks them all up."""
+    return check_all(store, indicators_in(texts, store.settings.own_assets))
 
 
 @router.get("/iocs/{id}")

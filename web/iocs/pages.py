@@ -3,12 +3,14 @@ from typing import Annotated, Literal
 from fastapi import Form, Request, Response
 
 from core.errors import QueryError
+from indexer.intel.files import indicators_in
 from search.everything import search_everything
 from search.iocs.details import indicator_details
 from search.iocs.exchange import preview_blocklist
-from search.iocs.lookup import check_text
+from search.iocs.lookup import check_all
 from search.iocs.sightings import describe_searched
 from search.results import SearchRequest
+from web.iocs.bodies import Texts
 from web.pages import page, redirect, results_page, templates
 from web.routing import Author, StoreDep, needs, page_router
 from workspace.overrides import override
@@ -55,8 +57,10 @@ def check_form(request: Request) -> Response:
 
 @router.post("/check")
 @needs("reader")
-def check(request: Request, store: StoreDep, text: Annotated[str, Form()] = "") -> Response:
-    return page(request, "iocs/check.html", text=text, checked=check_text(store, text))
+def check(request: Request, store: StoreDep, texts: Texts) -> Response:
+    checked = check_all(store, indicators_in(texts, store.settings.own_assets))
+    pasted = "".join(text for text in texts if isinstance(text, str))
+    return page(request, "iocs/check.html", text=pasted, checked=checked)
 
 
 @router.get("/everything")

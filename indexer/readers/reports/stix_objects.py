@@ -31,7 +31,7 @@ _STANDARD_MARKINGS: dict[str, Tlp] = {
     "939a9414-2ddd-4d32-a0cd-375ea402b003": "amber+strict",
     "e828b379-4e03-4974-9ac4-e53a884c97c1": "red",
 }
-_NOT_HOSTILE = {"benign", "anonymization"}
+_NOT_HOSTILE = {"benign", "anonymization", "not-for-detection"}
 
 
 class Reference(msgspec.Struct):
@@ -139,7 +139,11 @@ class Bundle:
                 yield self.source.problem(None, f"{item.id}: {error.message}")
 
     def _fields(self, item: StixObject, author: str | None) -> dict[str, Any]:
-        labels = (label for label in item.labels if label != "malicious-activity" and not tlp_in(label))
+        labels = (
+            label
+            for label in item.labels
+            if label not in ("malicious-activity", "not-for-detection") and not tlp_in(label)
+        )
         threats = self._indicates.get(item.id, [])
         return {
             "source": source_name(self.source, self.author(item) or author),
