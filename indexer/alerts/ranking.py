@@ -30,7 +30,7 @@ SWEEP_ASSETS = 5
 WIDEST_SWEEP = 100
 FLOOD = 10_000  # times the usual size, at which volume counts in full
 SURGE = 40  # times the usual size, at which a burst is never routine
-SCALE = 2.2  # the score that gives priority 63
+SCALE = 2.5  # the score that gives priority 63
 EVIDENCE_PRIORITY = 95
 TRUSTED = 0.3  # weaker evidence adds to the priority, and changes nothing else
 
