@@ -1,6 +1,7 @@
 """A collection of reports, alerts and indicators at a chosen share of the full size."""
 
 import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,10 +19,10 @@ class Load:
     run: Run
 
 
-def fill(store: Store, data: Path, share: float) -> list[Load]:
+def fill(store: Store, data: Path, share: float) -> Iterator[Load]:
     """Adds each kind with the command, and then 100 more alerts and one more report."""
     sizes = {kind: round(count * share) for kind, count in FULL.items()}
-    alerts = alert_intake.repeated(sorted((data / "alerts").glob(alert_intake.SOURCES["Suricata"])))
+    alerts = alert_intake.repeated(data)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "list.txt").write_text("".join(f"{matching.indicator(n)}\n" for n in range(sizes["iocs"])))
@@ -29,8 +30,9 @@ def fill(store: Store, data: Path, share: float) -> list[Load]:
         files = {
             "add reports": write_enlarged(data, sizes["reports"], folder / "reports.jsonl"),
             "add indicators": folder / "list.txt",
-            "add alerts": alert_intake.write(folder / "eve.json", alerts, sizes["alerts"]),
-            "add 100 more alerts": alert_intake.write(folder / "more.json", alerts, 100),
+            "add alerts": alert_intake.written(folder, alerts, sizes["alerts"]),
+            "add 100 more alerts": alert_intake.written(folder, alerts, 100),
             "add one more report": folder / "note.txt",
         }
-        return [Load(name, run_command(store, "add", path)) for name, path in files.items()]
+        for name, path in files.items():
+            yield Load(name, run_command(store, "add", path))
