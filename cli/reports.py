@@ -63,7 +63,8 @@ def show(name: str) -> None:
     from search.reports.briefing import briefing
     from search.reports.labels import label_profile
 
-    emit(label_profile(connect(), name), lambda profile: say(briefing(profile).rstrip()))
+    store = connect()
+    emit(label_profile(store, name), lambda profile: say(briefing(store, profile).rstrip()))
 
 
 @label.command()

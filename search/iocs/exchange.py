@@ -1,12 +1,14 @@
 """Any search as a STIX bundle, a MISP event or a blocklist: the formats that other tools take in."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from core.errors import BadRequest
 from core.records.base import TLP_ORDER, Kind, Tlp
-from core.records.indicators import PRIVATE, Indicator
+from core.records.indicators import IOC_TYPES, PRIVATE, Indicator
 from extract.indicators.alerts import matching_indicator_keys
 from search.iocs import blocklist, misp, stix
 from search.iocs.kind import Search
@@ -22,6 +24,7 @@ from store.trust import Trust
 BATCH = 2_000
 REPORTS_PER_BATCH = 100
 PREVIEWED = 200
+_INDICATOR_TYPE = re.compile(rf"(?<!\S)type:(?:{'|'.join(IOC_TYPES)}|ip|hash)\b")
 
 
 class Selection:
@@ -30,6 +33,8 @@ class Selection:
     def __init__(
         self, store: Store, kind: Kind, text: str, ceiling: Tlp | None, with_filtered: bool = False
     ) -> None:
+        if kind == "reports" and (stray := _INDICATOR_TYPE.search(text)):
+            raise BadRequest(f"{stray[0]} searches indicators, not reports. Add --kind iocs, or kind=iocs.")
         self.store = store
         self.title = f"threatsift {kind}: {text or 'all'}"
         self.account = blocklist.Account()

@@ -7,21 +7,43 @@ from itertools import groupby
 from urllib.parse import quote
 
 from core.records.base import TLP_ORDER
+from core.records.indicators import PRIVATE
 from core.wording import counted
 from extract.indicators.values import defang
 from search.reports.labels import LabelProfile, ReportGroup
 from search.reports.records import ReportHit
+from search.sharing import marking
+from store.client import Store
+
+LONGEST_QUOTATION = 350
+_SENTENCE_END = re.compile(r"(?:(?<=[\w)]{2}[.!?])|(?<=[.!?][\"”]))(?:\[\d+\])* (?=[A-Z\"“\[>])")
 
 
-def briefing(profile: LabelProfile) -> str:
-    return "\n".join(_lines(profile)) + "\n"
-
-
-def _lines(profile: LabelProfile) -> Iterator[str]:
+def briefing(store: Store, profile: LabelProfile) -> str:
     cited = [*profile.about.hits, *profile.mentions.hits]
+    texts = store.get_many("reports", (report.id for report in cited), _source="text")
+    quotations = {report.id: _quotation(report, texts.get(report.id, {}).get("text", "")) for report in cited}
+    return "\n".join(_lines(profile, cited, quotations)) + "\n"
+
+
+def _quotation(report: ReportHit, text: str) -> str:
+    """The fullest short sentence that holds a highlight's match, since a highlight may stop anywhere."""
+    text, sentences = " ".join(text.split()).removeprefix(report.title), []
+    for passage in report.highlights:
+        if passage.marks and (at := text.find(passage.text)) >= 0:
+            at += passage.marks[0][0]
+            before = _SENTENCE_END.split(text[max(at - LONGEST_QUOTATION, 0) : at + 1])[-1][:-1]
+            sentences.append(before + _SENTENCE_END.split(text[at : at + LONGEST_QUOTATION])[0])
+    cut_short = f"{report.highlights[0].text} …" if report.highlights else ""
+    return max((one for one in sentences if len(one) < LONGEST_QUOTATION), key=len, default=cut_short)
+
+
+def _lines(profile: LabelProfile, cited: list[ReportHit], quotations: dict[str, str]) -> Iterator[str]:
     yield f"# {_text(profile.name)} ({profile.type})\n"
-    if markings := [report.tlp for report in cited if report.tlp]:
-        yield f"**TLP:{max(markings, key=TLP_ORDER.index).upper()}**, the strictest among the sources.\n"
+    strictest = max(map(marking, cited), key=TLP_ORDER.index, default="clear")
+    is_unmarked = all(report.tlp != strictest for report in cited) and strictest == PRIVATE
+    reason = "as it quotes unmarked local files" if is_unmarked else "the strictest among the sources"
+    yield f"**TLP:{strictest.upper()}**, {reason}.\n"
     yield (
         f"Named in {counted(profile.total, 'report')}: {profile.about.total:,} about it, "
         f"and {profile.mentions.total:,} that only mention it."
@@ -32,14 +54,18 @@ def _lines(profile: LabelProfile) -> Iterator[str]:
     if profile.aliases:
         aliases = (_text(a) + " (ambiguous)" * (a in profile.shared_aliases) for a in profile.aliases)
         yield f"\nAlso known as: {', '.join(aliases)}."
-    yield from _quoted("Reports about it", profile.about, cited)
-    yield from _quoted("Reports that only mention it", profile.mentions, cited)
+    yield from _quoted("Reports about it", profile.about, cited, quotations)
+    yield from _quoted("Reports that only mention it", profile.mentions, cited, quotations)
     if profile.occurs_with:
         yield "\n## Occurs with\n\nIn the same reports, which need not mean a relation. Counts are reports.\n"
         for kind, group in groupby(sorted(profile.occurs_with, key=lambda s: s.type), lambda s: s.type):
             yield f"- **{kind}**: {', '.join(f'{_text(s.label)} ({s.count:,})' for s in group)}"
     rows = [(c.name, c.origin, c.target, c.mentioned) for c in profile.countries]
-    yield from _table("Countries", ("Country", "Named as origin", "Named as target", "Only mentioned"), rows)
+    yield from _table(
+        "Countries" + " in the reports about it" * (profile.basis != profile.query),
+        ("Country", "Named as origin", "Named as target", "Only mentioned"),
+        rows,
+    )
     years: Counter[str] = Counter()
     for value in profile.timeline:
         years[value.value[:4]] += value.count
@@ -58,7 +84,9 @@ def _lines(profile: LabelProfile) -> Iterator[str]:
         yield f"{number}. {_text(report.title)}. {origin}.{address} (`{report.id}`)"
 
 
-def _quoted(heading: str, group: ReportGroup, cited: list[ReportHit]) -> Iterator[str]:
+def _quoted(
+    heading: str, group: ReportGroup, cited: list[ReportHit], quotations: dict[str, str]
+) -> Iterator[str]:
     if group.hits:
         yield (
             f"\n## {heading}"
@@ -66,7 +94,7 @@ def _quoted(heading: str, group: ReportGroup, cited: list[ReportHit]) -> Iterato
             + "\n"
         )
     for report in group.hits:
-        quotation = f": “{_text(report.highlights[0].text)}”" if report.highlights else ""
+        quotation = f": “{_text(quotations[report.id])}”" if quotations[report.id] else ""
         yield f"- **{_text(report.title)}**{quotation} [{cited.index(report) + 1}]"
 
 

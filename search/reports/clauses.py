@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from core.records.reports import ENTITY_TYPES
 from extract.entities.names import name_key
 from extract.indicators import values
 from extract.publishers import publisher_key
@@ -16,6 +17,7 @@ SUBJECT_BOOST = 8
 SCORED_SPELLINGS = 4
 CERTAIN = "certain:"  # these start the names of clauses, which each hit lists if it matched them
 SHARED = "shared:"
+_SOFTWARE = ("malware", "tool")
 
 
 def phrase_clause(text: str) -> Json:
@@ -67,6 +69,13 @@ def _role(role: str) -> FieldClause:
     return build
 
 
+def _typed(term: Term) -> Json:
+    """`actor:sofacy` is the group alone. Few know which software is filed as a tool, so that is one type."""
+    types = _SOFTWARE if term.field in _SOFTWARE else (term.field,)
+    names = term.names if isinstance(term, NameTerm) else ()
+    return {"terms": {"entities": [f"{type}:{name.name}" for name in names for type in types]}}
+
+
 def _source(term: Term) -> Json:
     if term.value.endswith("*") and not term.quoted:
         return {"prefix": {"publisher_key": name_key(term.value)}}
@@ -83,6 +92,7 @@ def _indicator(term: Term) -> Json:
 FIELDS: Mapping[str, FieldClause] = {
     "label": lambda term: {"terms": {"label_keys": label_keys(term)}},
     "about": lambda term: {"terms": {"subject_keys": label_keys(term)}},
+    **dict.fromkeys(ENTITY_TYPES, _typed),
     "topic": fields.exact("topic_labels", lambda value: " ".join(value.lower().replace("-", " ").split())),
     "origin": _role("origin"),
     "target": _role("target"),

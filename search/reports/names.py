@@ -1,14 +1,16 @@
 """Recognises names in a query, so that "Fancy Bear" also finds reports labelled APT28."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from core.records.reports import ENTITY_TYPES
 from extract.entities.names import name_key
+from extract.indicators import values
 from search.query.tree import And, Node, Not, Or, Term, terms
 from store.client import Store
 
 LONGEST_NAME = 4  # words
-LABEL_FIELDS = ("label", "about", "origin", "target")
+LABEL_FIELDS = ("label", "about", "origin", "target", *ENTITY_TYPES)
 
 
 @dataclass(frozen=True)
@@ -93,9 +95,11 @@ def _replaced(node: Node, known: Sequence[Name]) -> Node:
         return Or(tuple(_replaced(part, known) for part in node.parts))
     if isinstance(node, Term):
         if node.field in LABEL_FIELDS:
-            return NameTerm(
-                node.value, node.position, node.quoted, node.field, (), named_by(name_key(node.value), known)
-            )
+            fitting = [name for name in known if node.field != "actor" or name.type == "actor"]
+            names = named_by(name_key(node.value), fitting)
+            return NameTerm(node.value, node.position, node.quoted, node.field, (), names)
+        if not node.field and "//" in node.value and values.normalise(node.value, "url"):
+            return Or((node, replace(node, field="ioc")))  # the text may encode it, or omit its scheme
         return _name_at([node], known) or node
     parts: list[Node] = []
     at = 0

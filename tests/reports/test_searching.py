@@ -6,13 +6,16 @@ import pytest
 from core.errors import BadRequest
 from search.export import ExportRequest, export
 from search.find import find
+from search.reports.briefing import briefing
 from search.reports.completion import complete
+from search.reports.labels import label_profile
 from search.reports.similar import similar
 from search.results import SearchRequest
 
 TEXTS = {
     "domain": "The implant calls cdn.tarnwick.com daily.",
     "defanged": "Stage two is at hxxp://bad[.]example/a.php for now.",
+    "bare": "It was fetched\nfrom quillmarrow[.]net/gate.php, with no scheme.",
     "token": "A token expired after the theft.",
     "hyphens": "They used Pass-the-Hash to move.",
     "path": r"It drops C:\Temp Files\a.exe and runs powershell -nop -enc AAAA",
@@ -46,6 +49,9 @@ def found(store, query, **options):
         ("tarnwick", {"domain"}),
         ("cdn.tarnwick[dot]com", {"domain"}),
         ("http://bad.example/a.php", {"defanged"}),
+        ("hxxp://quillmarrow[.]net/gate.php", {"bare"}),
+        ('actor:"fancy bear"', {"apt28", "bear"}),
+        ("malware:apt28", set()),
         ('"token theft"', set()),
         ("token theft", {"token"}),
         ("pass the hash", {"hyphens"}),
@@ -146,3 +152,16 @@ def test_similar_reports_share_the_theme(collection):
     hits = similar(collection, report.id).hits
     assert len(hits) == 10
     assert all(hit.title.startswith("Mirai") and hit.id != report.id for hit in hits)
+
+
+def test_a_briefing_quotes_whole_sentences_under_a_marking(store, add_reports):
+    sentence = "In the spring " + "a long and winding campaign, " * 5 + "run by\nFancy Bear, hit a ministry."
+    add_reports(store, [{"title": "A note", "text": f"It rained. {sentence} Then it stopped."}])
+    written = briefing(store, label_profile(store, "APT28"))
+    assert f"“{' '.join(sentence.split())}”" in written
+    assert "**TLP:AMBER+STRICT**, as it quotes unmarked local files" in written
+
+
+def test_a_blocklist_asked_of_the_wrong_kind_is_not_just_empty(small):
+    with pytest.raises(BadRequest, match="--kind iocs"):
+        list(export(small, ExportRequest("type:domain", "reports", "txt")).chunks)

@@ -77,7 +77,7 @@ def labels(
 def label(store: StoreDep, name: str, format: Literal["json", "md"] = "json") -> LabelProfile | Response:
     """All that the reports say about a label or an alias; with `format=md`, as a cited briefing."""
     profile = label_profile(store, name)
-    return profile if format == "json" else Response(briefing(profile), media_type="text/markdown")
+    return profile if format == "json" else Response(briefing(store, profile), media_type="text/markdown")
 
 
 @router.get("/complete")
