@@ -41,7 +41,12 @@ def merge(old: Claim, new: Claim) -> Claim:
 def fold(claims: Iterable[Claim]) -> list[Claim]:
     """One claim for each list, report or post."""
     folded: dict[tuple[str, str | None], Claim] = {}
+    claims = list(claims)
+    # STIX revokes an object for good, whichever file or feed brought its other versions.
+    revoked = {claim.details["stix"] for claim in claims if claim.revoked and "stix" in claim.details}
     for claim in claims:
+        if revoked and claim.details.get("stix") in revoked:
+            claim = replace(claim, revoked=True)
         who = claim.source, claim.origin
         folded[who] = merge(folded[who], claim) if who in folded else claim
     if len(folded) == 1:

@@ -251,3 +251,15 @@ def test_a_list_in_sections_loses_none_of_them(read):
 
 def test_a_file_name_and_hash_in_one_cell(read):
     assert values(read("misp.csv", f"type,value\nfilename|md5,a.exe|{MD5}\n")) == [MD5]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ["tarnwick[.]net", "91.214.63.1"],
+        '["tarnwick.net", "91.214.63.1"]',
+        {"tlp": "green", "Domains": ["tarnwick.net"], "ips": ["91.214.63.1"], "allowed": ["a.example.com"]},
+    ],
+)
+def test_bare_values_in_json(read, content):
+    assert values(read("list.json", content)) == ["tarnwick.net", "91.214.63.1"]

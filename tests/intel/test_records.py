@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
@@ -63,3 +64,17 @@ def test_an_override_outlives_its_sources(store, put, claim):
     assert stored(store) is None
     assert put(store, claim("tarnwick.com", "other")).added == 1
     assert stored(store).filtered == "marked benign by ana"
+
+
+def test_a_stix_revocation_holds_across_files(store, add_text):
+    version = {
+        "type": "indicator",
+        "id": "indicator--5c90228e-e87b-48cd-8595-23dc57780e52",
+        "created": "2024-03-01T00:00:00Z",
+        "pattern": "[domain-name:value = 'tarnwick.com']",
+    }
+    statuses = []
+    for name, revoked in ("monday.json", False), ("friday.json", True), ("monday.json", False):
+        [id] = add_text(store, name, json.dumps(version | {"revoked": revoked})).ids
+        statuses.append(store.get("iocs", id)["status"])
+    assert statuses == ["listed", "revoked", "revoked"]

@@ -130,6 +130,7 @@ class Bundle:
         fields: dict[str, Any] = self._fields(item, author) | {
             "expires": self._time(item.valid_until),
             "compromised": "compromised" in kinds,
+            "details": {"stix": f"{item.id} {item.created}"},  # all its versions share these
         }
         for found in values:
             to_ids = found.sufficient and kinds.isdisjoint(_NOT_HOSTILE)

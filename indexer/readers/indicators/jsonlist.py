@@ -1,0 +1,56 @@
+"""Bare values in JSON: `["a.example"]`, or `{"domains": ["a.example"], "ips": ["192.0.2.7"]}`."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from core.errors import BadInput
+from core.records.base import Skipped
+from extract.indicators.values import normalise
+from indexer.readers.formats import Item, Match, Reader
+from indexer.readers.indicators.claims import claim, family, source_name
+from indexer.readers.jsonfile import first_json, is_json_lines, parse_json
+from indexer.readers.markings import tlp_named
+from indexer.readers.source import Source
+from indexer.readers.tables import column_key
+
+_FIRST_OF_ARRAY = re.compile(r'\s*\[\s*"([^"]+)"')
+_UNTYPED = ("iocs", "indicators", "values", "hashes", "ipaddresses")
+
+
+def match(source: Source) -> Match:
+    if first := _FIRST_OF_ARRAY.match(source.head_text):
+        return Match.LIKELY if normalise(first[1].replace("\\/", "/")) else Match.NO
+    fields = first_json(source)
+    lists = [name for name, value in fields.items() if _is_list_of_values(name, value)]
+    # A report or an alert may carry such a list too, among its other fields.
+    return (
+        Match.POSSIBLE if lists and len(fields) <= 2 * len(lists) + 1 and _is_one_value(source) else Match.NO
+    )
+
+
+def read(source: Source) -> Iterator[Item]:
+    document = parse_json(source.read_text())
+    fields = document if isinstance(document, dict) else {"values": document}
+    name, tlp = source_name(source), tlp_named(str(fields.get("tlp")))
+    for key, members in fields.items():
+        if _is_list_of_values(key, members):
+            for member in members:
+                try:
+                    yield claim(str(member), None, name, tlp=tlp)
+                except BadInput as error:
+                    yield source.problem(None, error.message)
+        elif isinstance(members, list) and members:
+            yield Skipped(f'lists such as "{key[:40]}", whose name is no type of indicator')
+
+
+def _is_list_of_values(name: str, members: Any) -> bool:
+    is_named = column_key(name) in _UNTYPED or family(name) or family(column_key(name).removesuffix("s"))
+    return bool(is_named and isinstance(members, list) and members and isinstance(members[0], str))
+
+
+def _is_one_value(source: Source) -> bool:
+    return not is_json_lines(source) or "\n" not in source.head_text.strip()
+
+
+READER = Reader("ioc-json", ("iocs",), match, read)
