@@ -24,6 +24,7 @@ from sklearn.neighbors import LocalOutlierFactor
 from sklearn.svm import OneClassSVM
 
 from benchmarks.triage_data import MIN_CLUSTER_SIZE, SEED, plain_features, samples
+from core.settings import load_settings
 from indexer.alerts.embeddings import embed
 
 CLUSTERS = 18
@@ -88,7 +89,7 @@ def main() -> None:
     warnings.simplefilter("ignore")  # every method remarks on the repeated rows
     for name, alerts in samples(arguments.data, arguments.alerts).items():
         row, texts = pd.factorize(alerts["description"])
-        features = plain_features(alerts, embed(list(texts), None)[row])
+        features = plain_features(alerts, embed(list(texts), load_settings())[row])
         folds = list(enumerate(KFold(10, shuffle=True, random_state=SEED).split(features)))[: arguments.folds]
         print(f"\n## {name}")
         show([row for seed, (train, _) in folds for row in clusterings(features[train], seed)])

@@ -25,6 +25,7 @@ from benchmarks.triage_data import (
     scenario,
 )
 from core.records.cells import profile_of, template
+from core.settings import load_settings
 from indexer.add import add
 from indexer.alerts.embeddings import BATCH, embed
 from indexer.alerts.model import AlertModel, cluster_ids
@@ -135,7 +136,7 @@ def on_distinct_rows(alerts: pd.DataFrame) -> pd.Series:
     ids = [profile_of(*kind) for kind in profiles[list(alerts.columns)].itertuples(index=False)]
     profiles = profiles.assign(description=profiles["description"].map(template), cluster="", weight=1.0)
     profiles = profiles.groupby(ids).agg(dict.fromkeys(profiles.columns, "first") | {"count": "sum"})
-    embeddings = embed(list(profiles["description"]), None)
+    embeddings = embed(list(profiles["description"]), load_settings())
     profiles = profiles.join(
         AlertModel.fit(profiles, embeddings, MIN_CLUSTER_SIZE, SEED).place(profiles, embeddings)
     )
@@ -145,7 +146,7 @@ def on_distinct_rows(alerts: pd.DataFrame) -> pd.Series:
 
 
 def on_every_alert(alerts: pd.DataFrame) -> np.ndarray:
-    return plain_method(plain_features(alerts, embed(list(alerts["description"]), None)))[0]
+    return plain_method(plain_features(alerts, embed(list(alerts["description"]), load_settings())))[0]
 
 
 def timed(method: Callable[[pd.DataFrame], object], alerts: pd.DataFrame) -> tuple[object, float]:

@@ -6,6 +6,7 @@ import click
 
 from cli.context import TAKES_QUERY, connect, query_argument
 from cli.output import emit, json_option, say, table
+from cli.triage import incident
 from core.records.base import KINDS, Kind
 
 if TYPE_CHECKING:
@@ -57,11 +58,15 @@ def search(query: str, kind: Kind, size: int, sort: str | None, cursor: str | No
 @click.argument("id")
 @json_option
 def show(id: str) -> None:
-    """Print a report, alert, indicator, post or cluster, with what it links to."""
+    """Print a report, alert, indicator, post, cluster or incident, with what it links to."""
+    from core.records.triage import BURST_PREFIX, INCIDENT_PREFIX
     from search.clusters import get_cluster
     from search.searchable import show as show_record
 
-    emit((show_record if "-" in id else get_cluster)(connect(), id))
+    if id.startswith((INCIDENT_PREFIX, BURST_PREFIX)):
+        click.get_current_context().invoke(incident, id=id)
+    else:
+        emit((show_record if "-" in id else get_cluster)(connect(), id))
 
 
 @click.command(context_settings=TAKES_QUERY)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.errors import Unavailable
+from core.settings import Settings
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
@@ -19,13 +20,13 @@ MAX_CHARACTERS = 2_000
 BATCH = 16
 
 
-def embed(texts: Sequence[str], folder: Path | None) -> NDArray[np.float32]:
+def embed(texts: Sequence[str], settings: Settings) -> NDArray[np.float32]:
     """One unit vector for each text."""
     vectors = np.zeros((len(texts), DIMENSIONS), np.float32)
     by_length = np.argsort([len(text) for text in texts])  # so that a batch needs little padding
     for start in range(0, len(texts), BATCH):
         rows = by_length[start : start + BATCH]
-        vectors[rows] = _embed_batch([texts[row][:MAX_CHARACTERS] for row in rows], *encoder(folder))
+        vectors[rows] = _embed_batch([texts[row][:MAX_CHARACTERS] for row in rows], *encoder(settings))
     return vectors
 
 
@@ -38,15 +39,22 @@ def _embed_batch(texts: list[str], tokenizer: Any, session: Any) -> NDArray[np.f
     return pooled / np.linalg.norm(pooled, axis=1, keepdims=True)
 
 
+def encoder(settings: Settings) -> tuple[Any, Any]:
+    """The tokenizer and the model, downloaded into the cache unless a folder holds them."""
+    return _load(settings.embedding_folder, settings.cache)
+
+
 @cache
-def encoder(folder: Path | None) -> tuple[Any, Any]:
+def _load(folder: Path | None, downloads: Path) -> tuple[Any, Any]:
     from onnxruntime import InferenceSession, SessionOptions
     from tokenizers import Tokenizer
 
     options = SessionOptions()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # OpenSearch needs the cores
     try:
-        weights, vocabulary = (folder / Path(name).name if folder else _downloaded(name) for name in FILES)
+        weights, vocabulary = (
+            folder / Path(name).name if folder else _downloaded(name, downloads) for name in FILES
+        )
         tokenizer = Tokenizer.from_file(str(vocabulary))
         session = InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
     except Exception as error:  # these libraries share no narrower base class
@@ -60,8 +68,8 @@ def encoder(folder: Path | None) -> tuple[Any, Any]:
     return tokenizer, session
 
 
-def _downloaded(name: str) -> Path:
+def _downloaded(name: str, downloads: Path) -> Path:
     from huggingface_hub import hf_hub_download
 
     # With a commit hash, a cached file is returned without any request.
-    return Path(hf_hub_download(REPOSITORY, name, revision=REVISION))
+    return Path(hf_hub_download(REPOSITORY, name, revision=REVISION, cache_dir=downloads / "models"))

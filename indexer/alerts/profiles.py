@@ -73,7 +73,7 @@ def _embeddings(store: Store, profiles: pd.DataFrame) -> tuple[Matrix, str | Non
     vectors, problem = load_embeddings(store, texts), None
     missing = [text for text in texts if text not in vectors]
     try:
-        fresh = dict(zip(missing, embed(missing, store.settings.embedding_folder), strict=True))
+        fresh = dict(zip(missing, embed(missing, store.settings), strict=True))
     except Unavailable as error:
         fresh, problem = {}, f"Alerts are stored and ranked, but not clustered by wording. {error.message}"
     save_embeddings(store, fresh)

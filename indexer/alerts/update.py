@@ -28,4 +28,4 @@ def warm_up(store: Store) -> None:
         if not store.count("triage"):
             for module in "sklearn.ensemble", "sklearn.manifold", "hdbscan":
                 import_module(module)
-            import_module("indexer.alerts.embeddings").encoder(store.settings.embedding_folder)
+            import_module("indexer.alerts.embeddings").encoder(store.settings)

@@ -17,7 +17,7 @@ from store.buckets import count_by
 from store.bulk import BulkWriter
 from store.client import Store
 from store.connection import Json
-from store.flows import GROUPS, NO_PATTERN, SHAPE, flows_where
+from store.flows import GROUPS, SHAPE
 from store.leases import lease
 from store.models import StoredModel, load_model, save_model
 from store.rebuild import rebuild
@@ -47,11 +47,6 @@ def update_flows(store: Store) -> list[str]:
         return []
     steps = (reduction.flows, "flow"), (reduction.patterns, "pattern"), (reduction.clusters, "cluster")
     return [f"Fitted the flow model: {' → '.join(counted(*step) for step in steps)}."]
-
-
-def rare_filter(store: Store) -> Json | None:
-    """The flows that no pattern covers."""
-    return flows_where(store, pattern=NO_PATTERN)
 
 
 def _reduce(store: Store, refit: bool) -> tuple[Reduction | None, bool]:

@@ -8,6 +8,7 @@ from sklearn.ensemble import IsolationForest
 from sklearn.metrics import adjusted_rand_score
 
 from core.records.cells import template
+from core.settings import load_settings
 from indexer.alerts.bursts import chains, sum_nearby
 from indexer.alerts.clusters import MAX_POINTS, density_clusters, rows_to_fit
 from indexer.alerts.embeddings import embed
@@ -17,7 +18,7 @@ from indexer.alerts.priority import base_priority, team_weights
 
 def test_like_descriptions_are_embedded_close_together():
     failed, refused, disk = embed(
-        ["SSH login failed", "SSH authentication was refused", "Disk is full"], None
+        ["SSH login failed", "SSH authentication was refused", "Disk is full"], load_settings()
     )
     assert failed @ refused > failed @ disk + 0.3
     assert np.linalg.norm(disk) == pytest.approx(1)

@@ -11,6 +11,7 @@ def test_commands_print_what_the_api_returns(untouched, run, client_for):
     for command, path in [
         (["triage", "host:web-01", "--size", 3], "/triage?q=host:web-01&size=3"),
         (["incident", id], f"/triage/{id}"),
+        (["show", id], f"/triage/{id}"),
         (["dashboard"], "/dashboard"),
         (["clusters", "--kind", "alerts"], "/clusters?kind=alerts"),
     ]:
