@@ -12,7 +12,7 @@ import orjson
 import urllib3
 from opensearchpy import JSONSerializer, OpenSearch, Urllib3HttpConnection, exceptions
 
-from core.errors import BadSettings, Conflict, ThreatsiftError, Unavailable
+from core.errors import BadSettings, Conflict, QueryError, ThreatsiftError, Unavailable
 from core.settings import Settings
 
 CONNECT_SECONDS = 3
@@ -22,6 +22,7 @@ POOL_SIZE = 64
 Json = dict[str, Any]
 
 _NODE_URL = re.compile(r"https?://([^/?#\[\]]*@)?([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?(/[^@]*)?")
+_BAD_QUERY = ("query_shard_exception", "too_many_clauses", "too_many_nested_clauses")
 _DISK_FULL = re.compile("disk usage|No space left|create-index blocked")
 # What a request meets when a node leaves the cluster, or an index is deleted, while it runs.
 _SHARD_MOVING = {
@@ -46,6 +47,8 @@ class Refused(ThreatsiftError):
         super().__init__(f"OpenSearch refused a request ({kind}): {reason}")
         self.http_status = http_status
         self.kind = kind
+        if kind in _BAD_QUERY or "maxClauseCount" in reason:  # such as a number too large for its field
+            self.status, self.code = QueryError.status, QueryError.code
 
 
 class Overloaded(Unavailable):
@@ -88,6 +91,10 @@ class Connection:
             raise Unavailable(
                 f"No trusted connection to {self.shown_url} could be made: {error.error}. "
                 "THREATSIFT_OPENSEARCH_CA_FILE names the certificate of its authority."
+            ) from error
+        except exceptions.ConnectionTimeout as error:
+            raise Unavailable(
+                f"OpenSearch does not answer in time at {self.shown_url}. It may be busy, or out of disk."
             ) from error
         except exceptions.ConnectionError as error:
             raise Unavailable(

@@ -53,6 +53,8 @@ class GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             request.state.route = f"{request.method} {self.path}"
+            if request.method in SAFE_METHODS:  # elsewhere, a bare `dry_run` must not pass for none
+                request.scope["query_string"] = _without_blanks(request.scope["query_string"])
             refuse_cross_site(request)
             role = self.role_for(request.method)
             identity = None if role == "nothing" else await run_in_threadpool(identify, request)
@@ -66,6 +68,11 @@ class GuardedRoute(APIRoute):
             return await audited(request, fields, handle)
 
         return guarded
+
+
+def _without_blanks(query: bytes) -> bytes:
+    """`kind=` counts as no `kind`. The empty query is a query."""
+    return b"&".join(pair for pair in query.split(b"&") if pair == b"q=" or pair.partition(b"=")[2])
 
 
 async def _body_fields(request: Request) -> dict[str, Any]:

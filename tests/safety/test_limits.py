@@ -113,8 +113,14 @@ def test_oversized_requests(new_store, client_for):
         assert reply.json()["error"]["code"] == "bad_request"
 
 
+def test_a_number_too_large_for_its_field_is_the_callers_mistake(filled, client_for):
+    client = client_for(filled.store)
+    for path in ("/api/v1/dashboard", "/api/v1/triage", "/api/v1/export"):
+        assert client.get(path, params={"q": "port:99999999999", "kind": "alerts"}).status_code == 400
+
+
 def test_generated_requests_get_no_server_error(store):
     skip = f"{generated_requests.CALLS_OUT}|{generated_requests.REFITS}"
     answers = generated_requests.send_all(store, {}, each=3, seed=0, skip=skip)
-    assert len(answers) > 150
+    assert len([status for status, *_ in answers if status == 200]) > 30
     assert [answer for answer in answers if answer[0] >= 500] == []

@@ -1,5 +1,6 @@
 """Uploaded files, kept on disk until they have been added."""
 
+import re
 import shutil
 import tempfile
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,8 @@ from indexer.readers.source import ReadOptions, Source
 from store.client import Store
 
 MOST_FILES = 10_000
+# curl calls any file a form, so only the body shows whether it is one.
+_TEXT_FORM = re.compile(rb"(\w+=[^\s&]*&)*(text|title)=\S*")
 
 
 @dataclass
@@ -41,7 +44,8 @@ async def receive_uploads(request: Request) -> Uploads:
     if request.app.state.demo:
         raise Forbidden("The demo takes no uploads, since anyone here can read it. Use `threatsift serve`.")
     uploads = Uploads()
-    if request.headers.get("content-type", "").startswith("multipart/form-data"):
+    content_type = request.headers.get("content-type", "")
+    if content_type.startswith("multipart/form-data"):
         async with request.form(max_files=MOST_FILES) as form:
             for key, part in form.multi_items():
                 if not isinstance(part, UploadFile):
@@ -52,6 +56,10 @@ async def receive_uploads(request: Request) -> Uploads:
     else:
         with uploads.new_file(request.query_params.get("name", "upload")).open("wb") as file:
             async for chunk in request.stream():
+                if not file.tell() and "urlencoded" in content_type and _TEXT_FORM.fullmatch(chunk):
+                    raise BadRequest(
+                        'Send JSON such as {"text": "..."}, the file itself, or a multipart upload.'
+                    )
                 file.write(chunk)
     if not uploads.names:
         raise BadRequest("No file was sent.")
