@@ -89,6 +89,7 @@ def send_all(store: Store, ids: dict[str, str], each: int, seed: int, skip: str 
 def _answer(client: TestClient, case: schemathesis.Case) -> tuple[int, str, str]:
     given = case.as_transport_kwargs("http://localhost")
     request = requests.Request(**given).prepare()
+    request.headers.pop("authorization", None)  # a made-up token would end every request at 401
     shown = f"{request.method} {request.path_url} {request.body!r:.300}"
     try:
         reply = client.request(request.method, request.url, content=request.body, headers=request.headers)

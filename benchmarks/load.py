@@ -2,23 +2,23 @@
 
 python -m benchmarks.load [--alerts 200000] [--cluster]
 
---cluster starts three nodes on loopback ports and two web processes, and kills the elected cluster manager
-once a quarter of the alerts are in.
+--cluster starts three nodes and two web processes, and kills the elected cluster manager once a quarter of
+the alerts are in. The nodes have no passwords, so it all runs in a private network, on Linux. Nothing can be
+downloaded there: run `threatsift prepare` first.
 """
 
 import argparse
 import contextlib
 import itertools
 import os
-import pwd
 import socket
+import sys
 import tempfile
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from statistics import quantiles
 
@@ -31,10 +31,11 @@ from core.settings import load_settings
 from store.client import Store
 from store.connection import Connection
 from store.node.install import installed_prefix
-from store.node.isolation import loopback_isolation
+from store.node.isolation import Isolation
 from store.node.launch import launch
 
 SEARCHERS = 50
+SANDBOX = "--unshare-user --uid 1000 --gid 1000 --unshare-net --dev-bind / / --die-with-parent"
 PATHS = (
     *("/api/v1/search?q=emotet", "/?q=botnet", "/api/v1/search?kind=alerts&q=sshd", "/api/v1/triage"),
     *("/api/v1/search?kind=iocs", "/api/v1/clusters", "/triage", "/api/v1/health"),
@@ -56,10 +57,10 @@ def three_nodes() -> Iterator[Callable[[], None]]:
                 f"-Ecluster.initial_cluster_manager_nodes={','.join(names)} "
                 f"-Ediscovery.seed_hosts={','.join(f'127.0.0.1:{other}' for other in transports)}"
             )
-            isolation = loopback_isolation(pwd.getpwall())
+            http, wrapper = _free_port(), ("/bin/sh", "-c", f'exec "$0" "$@" {options}')
+            isolation = Isolation(f"http://127.0.0.1:{http}", http, "a private network", wrapper)
             (root / name).mkdir()
-            wrapped = replace(isolation, wrapper=("/bin/sh", "-c", f'exec "$0" "$@" {options}'))
-            nodes[name] = cleanup.enter_context(launch(prefix, root / name, wrapped, "768m"))
+            nodes[name] = cleanup.enter_context(launch(prefix, root / name, isolation, "768m"))
             cleanup.callback(nodes[name].kill)
             urls.append(isolation.url)
         os.environ["THREATSIFT_OPENSEARCH_URL"] = ",".join(urls)
@@ -76,6 +77,15 @@ def three_nodes() -> Iterator[Callable[[], None]]:
             print("Killed the cluster manager.", flush=True)
 
         yield kill_manager
+
+
+def enter_private_network() -> None:
+    """Starts this script again in a network of its own, unless it is in one."""
+    if "IN_PRIVATE_NETWORK" not in os.environ:
+        cache = load_settings().cache
+        os.environ.update(IN_PRIVATE_NETWORK="1", THREATSIFT_CACHE=str(cache))
+        bwrap = installed_prefix(cache) / "bin/bwrap"
+        os.execv(bwrap, [bwrap, *SANDBOX.split(), sys.executable, "-m", "benchmarks.load", *sys.argv[1:]])
 
 
 def _free_port() -> int:
@@ -147,6 +157,8 @@ def main() -> None:
     parser.add_argument("--alerts", type=int, default=200_000)
     parser.add_argument("--cluster", action="store_true")
     given = parser.parse_args()
+    if given.cluster:
+        enter_private_network()
     with (
         three_nodes() if given.cluster else contextlib.nullcontext() as kill,
         scratch_store() as store,

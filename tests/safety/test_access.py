@@ -56,7 +56,12 @@ def test_analysts_do_not_administer(store, client_for, routes_of):
         (m, address) for m, pattern, address, _ in routes_of(analyst.app) if pattern.startswith(FOR_ADMINS)
     ]
     assert len(closed) >= 10
-    for method, address in [*closed, ("DELETE", "/api/v1/alerts")]:
+    for method, address in [
+        *closed,
+        ("DELETE", "/api/v1/alerts"),
+        ("POST", "/api/v1/feeds"),
+        ("POST", "/feeds"),
+    ]:
         assert analyst.request(method, address).status_code == 403, (method, address)
 
 

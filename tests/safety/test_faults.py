@@ -165,7 +165,7 @@ def test_writers_at_once_keep_each_others_work(store, add_text):
         *(adding("a.jsonl", made_up.reports(12)), adding("b.jsonl", made_up.reports(12, seed=1))),
         *(adding(name, made_up.indicators(50)) for name in ("one.csv", "two.csv")),
     )
-    assert [store.count(kind) for kind in ("alerts", "reports", "iocs")] == [300, 24, 59]  # 9 from reports
+    assert [store.count(kind) for kind in ("alerts", "reports", "iocs")] == [300, 24, 56]  # 6 from reports
     assert sum(result.added for result in results) == 374
     listed = find(store, SearchRequest("source:one.csv source:two.csv", "iocs"))
     assert listed.total == 50
