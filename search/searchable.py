@@ -73,7 +73,12 @@ class Searchable:
 
     def run(self, request: SearchRequest, body: Json) -> Json:
         """Sends the search. A kind may add highlights or aggregations to `body` first."""
-        return self.store.search(self.index, body)
+        # Apart, the two halves run side by side, the hits can stop early, and the counts can be cached.
+        counting = {"query": body["query"], "size": 0, "track_total_hits": True, "aggs": body["aggs"]}
+        listing = body | {"track_total_hits": False, "aggs": {}}
+        counted, listed = self.store.msearch([(self.index, counting), (self.index, listing)])
+        counted["hits"]["hits"] = listed["hits"]["hits"]
+        return counted
 
     def complete(self, request: SearchRequest, reply: Json, results: SearchResults) -> None:
         """A chance to add suggestions, or facets that the index alone can't give."""

@@ -19,8 +19,10 @@ from search.query import fields
 from search.query.fields import FieldClause, any_of
 from search.query.tree import Term
 from search.query.writing import clause
+from search.results import SearchRequest
 from search.searchable import Searchable
-from search.triage.filters import priority_sort, triage_fields
+from search.triage.filters import triage_fields
+from search.triage.ordering import hits_by_priority
 from store.connection import Json
 
 _NEWEST = {"timestamp": {"order": "desc", "missing": 0}}
@@ -140,9 +142,14 @@ class Search(Searchable):
             clauses.append(fields.address("src_ip", "dst_ip", "host_ip")(term))
         return any_of(clauses)
 
-    def sort_clauses(self, name: str | None) -> tuple[str, list[Any]]:
-        name, clauses = super().sort_clauses(name)
-        return name, [*priority_sort(self.store), *clauses] if name == "priority" else clauses
+    def run(self, request: SearchRequest, body: Json) -> Json:
+        if request.sort != "priority":
+            return super().run(request, body)
+        counted = self.store.search(
+            self.index, {k: body[k] for k in ("query", "aggs", "track_total_hits")} | {"size": 0}
+        )
+        counted["hits"]["hits"] = hits_by_priority(self.store, body | {"aggs": {}, "track_total_hits": False})
+        return counted
 
     def records(self, hits: list[Json], full: bool) -> list[AlertHit]:
         return alerts_of(self.store, hits, full)

@@ -102,7 +102,7 @@ class Search(Searchable):
             self._candidates = suggestions.choose_candidates(survey, said)
         body["aggs"] |= suggestions.count_aggregations(self._candidates)
         body["aggs"]["undated"] = {"missing": {"field": "published"}}
-        return self.store.search(self.index, body | {"highlight": _HIGHLIGHT})
+        return super().run(request, body | {"highlight": _HIGHLIGHT})
 
     def records(self, hits: list[Json], full: bool) -> list[Any]:
         reports = [full_report(hit) if full else listed_report(hit) for hit in hits]

@@ -15,10 +15,6 @@ from store.triage import cell_named, read_incident, read_incidents, read_profile
 
 QUEUED: Json = {"exists": {"field": "cell"}}
 _COMPARE = {"gte": operator.ge, "gt": operator.gt, "lte": operator.le, "lt": operator.lt}
-_PRIORITY_SCRIPT = """
-    doc['cell'].size() == 0 ? params.profiles.getOrDefault(doc['profile'].value, 0)
-                            : params.cells.getOrDefault(doc['cell'].value, 0)
-"""
 
 
 def triage_fields(store: Store) -> dict[str, FieldClause]:
@@ -30,16 +26,6 @@ def triage_fields(store: Store) -> dict[str, FieldClause]:
         "burst": _burst,
     }
     return {name: partial(build, store) for name, build in looked_up.items()} | {"profile": exact("profile")}
-
-
-def priority_sort(store: Store) -> list[Json]:
-    bursts = (burst for incident in read_incidents(store) for burst in incident.bursts)
-    params = {
-        "cells": {cell: burst.priority for burst in bursts for cell in burst.cells},
-        "profiles": {id: profile.priority for id, profile in read_profiles(store).items()},
-    }
-    script = {"source": _PRIORITY_SCRIPT, "params": params}
-    return [{"_script": {"type": "number", "order": "desc", "script": script}}]
 
 
 def has_status(*statuses: Status) -> Json:
