@@ -19,7 +19,7 @@ _REMEMBERED = 50_000
 
 class _Shared(NamedTuple):
     fields: Json
-    series: str
+    series: str | None  # None for a flow without addresses, which is not queued
     iocs: tuple[str, ...]
 
 
@@ -40,7 +40,8 @@ class Documents:
         document["added"] = added
         if alert.timestamp is not None:
             document["timestamp"] = alert.timestamp
-            document["cell"] = cell_of(shared.series, alert.timestamp)
+            if shared.series:
+                document["cell"] = cell_of(shared.series, alert.timestamp)
         if alert.src_port is not None:
             document["src_port"] = alert.src_port
         if alert.dst_port is not None:
@@ -67,4 +68,5 @@ class Documents:
         fields = {name: getattr(alert, name) for name in _SHARED_FIELDS}
         fields |= sides._asdict() | {"source": self._source, "profile": profile, "iocs": iocs}
         present = {name: value for name, value in fields.items() if value or type(value) is int}
-        return _Shared(present, series_of(profile, sides.asset), iocs)
+        is_queued = sides.asset or alert.flow is None
+        return _Shared(present, series_of(profile, sides.asset) if is_queued else None, iocs)
