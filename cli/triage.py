@@ -1,4 +1,4 @@
-"""Working the queue: triage, incident, verdict, mute, verdicts, undo and dashboard."""
+"""Working the queue: triage, incident, verdict, clear, mute, verdicts, undo and dashboard."""
 
 import getpass
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ from core.wording import counted
 if TYPE_CHECKING:
     from search.triage.dashboard import Dashboard
     from search.triage.results import IncidentView, Queue, VerdictView
-    from workspace.verdicts import Mute
+    from workspace.verdicts import Cleared, Mute
 
 STATUSES = click.Choice(["open", "escalated", "acknowledged", "false_positive", "muted"])
 note_option = click.option("--note", default="", help="Kept with it, for your colleagues.")
@@ -77,6 +77,27 @@ def verdict(id: str, status: str, note: str) -> None:
         say(f"{judged.title}: {judged.status}. To take it back: threatsift undo {judged.verdicts[0].id}")
 
     emit(give_verdict(connect(), id, status, getpass.getuser(), note), render)
+
+
+@click.command("clear", context_settings=TAKES_QUERY)
+@query_argument
+@click.option("--below", type=float, default=50, show_default=True, help="The priority to stay under.")
+@click.option("--confirm", is_flag=True, help="Acknowledge. Without this, only show which incidents.")
+@note_option
+@json_option
+def clear_low(query: str, below: float, confirm: bool, note: str) -> None:
+    """Acknowledge all open incidents of low priority, in one verdict that can be undone."""
+    from workspace.verdicts import clear
+
+    def render(result: "Cleared") -> None:
+        table([{"ID": i.id, "Priority": i.priority, "Title": i.title} for i in result.highest])
+        say(f"{counted(result.incidents, 'incident')} with {counted(result.alerts, 'alert')}.", bold=True)
+        if result.verdict:
+            say(f"Acknowledged. To take it back: threatsift undo {result.verdict.id}")
+        elif result.incidents:
+            say("Nothing is acknowledged yet. Run this again with --confirm.")
+
+    emit(clear(connect(), getpass.getuser(), query, below, note, confirm), render)
 
 
 @click.command("mute")
@@ -170,4 +191,4 @@ def _say_verdicts(found: list["VerdictView"]) -> None:
     table(rows) if rows else say("No verdicts.")
 
 
-COMMANDS = [triage, incident, verdict, mute_like, verdicts, undo_verdict, show_dashboard]
+COMMANDS = [triage, incident, verdict, clear_low, mute_like, verdicts, undo_verdict, show_dashboard]

@@ -3,6 +3,7 @@
 import math
 import secrets
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -12,23 +13,36 @@ from core.errors import BadRequest, Conflict
 from core.records.triage import BURST_PREFIX, Action, Burst, Incident, Span, Verdict, now
 from core.wording import counted, shortened
 from indexer.alerts.standing import Judgement, incidents_touched, restate
-from search.triage.filters import status_named
-from search.triage.queue import get_incident
+from search.triage.filters import has_status, status_named
+from search.triage.queue import get_incident, holding
 from search.triage.results import IncidentView, VerdictView, moment, verdict_view
 from store.client import Store
 from store.leases import lease
-from store.triage import QUEUE_LEASE, cell_named, profiles_named, read_incident, read_verdict, verdicts_near
+from store.triage import (
+    QUEUE_LEASE,
+    cell_named,
+    profiles_named,
+    read_incident,
+    read_incidents,
+    read_verdict,
+    verdicts_near,
+)
 
 NOTE_CHARACTERS = 10_000
 LONGEST_MUTE_DAYS = 365
 WAIT_SECONDS = 120
 SHOWN = 20
+LOW = 50  # below this priority, nothing stands out
 _VERBS: dict[str, Action] = {
     "ack": "acknowledged",
     "acknowledge": "acknowledged",
+    "close": "acknowledged",
+    "closed": "acknowledged",
+    "resolved": "acknowledged",
     "escalate": "escalated",
     "fp": "false_positive",
     "reopen": "open",
+    "reopened": "open",
     "note": "note",
 }
 
@@ -56,6 +70,14 @@ class Mute:
     verdict: VerdictView | None  # None in a preview
 
 
+@dataclass
+class Cleared:
+    incidents: int
+    alerts: int
+    highest: list[Affected]
+    verdict: VerdictView | None  # None in a preview, or if there was nothing to clear
+
+
 def give_verdict(
     store: Store, id: str, status: str, by: str, note: str = "", seen_bursts: int | None = None
 ) -> IncidentView:
@@ -67,15 +89,36 @@ def give_verdict(
             "To mute, use `threatsift mute`, which first shows what that would match."
         )
     if action == "note" and not note.strip():
-        raise BadRequest("The note is empty.")
+        raise BadRequest("Give a status, or a note that is not empty.")
     with lease(store, QUEUE_LEASE, WAIT_SECONDS):
         incident = read_incident(store, id)
         grew = seen_bursts is not None and len(incident.bursts) > seen_bursts
         if grew and action in ("acknowledged", "false_positive"):
             raise Conflict("This incident has grown since you opened it. Reload it, and look at what is new.")
-        verdict = _verdict(action, incident, incident.bursts, by, note)
+        verdict = _verdict(action, incident.id, incident.title, incident.bursts, by, note)
         _record(store, verdict)
     return get_incident(store, incident.id)
+
+
+def clear(
+    store: Store, by: str, query: str = "", below: float = LOW, note: str = "", confirm: bool = False
+) -> Cleared:
+    """Acknowledge the open incidents below a priority, in one verdict. Unconfirmed, it is only a preview."""
+    if not 0 < below <= 100:
+        raise BadRequest("`below` is a priority: more than 0, and at most 100.")
+    low = {"range": {"priority": {"lt": below}}}
+    with lease(store, QUEUE_LEASE, WAIT_SECONDS) if confirm else nullcontext():
+        found = read_incidents(store, has_status("open"), low, *holding(store, query))
+        incidents = sorted(found, key=lambda incident: -incident.priority)
+        alerts = sum(incident.count for incident in incidents)
+        result = Cleared(len(incidents), alerts, list(map(_affected, incidents[:SHOWN])), None)
+        if confirm and incidents:
+            bursts = [burst for incident in incidents for burst in incident.bursts]
+            subject = f"{counted(len(incidents), 'incident')} below priority {below:g}"
+            verdict = _verdict("acknowledged", "", subject, bursts, by, note)
+            _record(store, verdict)
+            result.verdict = verdict_view(verdict)
+    return result
 
 
 def mute(
@@ -91,9 +134,9 @@ def mute(
     else:
         bursts = [burst for burst in incident.bursts if not burst.routine] or incident.bursts
     rules = _rules(store, bursts)
-    verdict = _verdict("muted", incident, bursts, by, note)
+    subject = rules[0] if len(rules) == 1 else f"{rules[0]} and {counted(len(rules) - 1, 'other')}"
+    verdict = _verdict("muted", incident.id, subject, bursts, by, note)
     verdict.until = verdict.at + round(days * 86_400_000)
-    verdict.subject = rules[0] if len(rules) == 1 else f"{rules[0]} and {counted(len(rules) - 1, 'other')}"
     result = _effect(store, verdict, rules)
     if confirm:
         with lease(store, QUEUE_LEASE, WAIT_SECONDS):
@@ -112,14 +155,16 @@ def undo(store: Store, id: str, by: str) -> VerdictView:
     return verdict_view(verdict)
 
 
-def _verdict(action: Action, incident: Incident, bursts: Sequence[Burst], by: str, note: str) -> Verdict:
+def _verdict(
+    action: Action, incident: str, subject: str, bursts: Sequence[Burst], by: str, note: str
+) -> Verdict:
     if len(note) > NOTE_CHARACTERS:
         raise BadRequest(f"A note holds at most {NOTE_CHARACTERS:,} characters.")
     return Verdict(
         id=f"v-{secrets.token_hex(8)}",
         action=action,
-        incident=incident.id,
-        subject=incident.title,
+        incident=incident,
+        subject=subject,
         note=note.strip().encode(errors="replace").decode(),
         by=by,
         at=now(),
@@ -133,6 +178,10 @@ def _record(store: Store, verdict: Verdict) -> None:
     verdict.changed = now()
     store.put("verdicts", verdict.id, msgspec.to_builtins(verdict))
     restate(store, [verdict])
+
+
+def _affected(incident: Incident) -> Affected:
+    return Affected(incident.id, incident.title, incident.priority, incident.count)
 
 
 def _rules(store: Store, bursts: Sequence[Burst]) -> list[str]:
@@ -151,8 +200,7 @@ def _effect(store: Store, mute: Verdict, rules: list[str]) -> Mute:
     for incident in incidents:
         if incident.state.current == "open":
             is_hidden = judgement.state(incident.bursts).status == "muted"
-            affected = Affected(incident.id, incident.title, incident.priority, incident.count)
-            (hidden if is_hidden else spared).append(affected)
+            (hidden if is_hidden else spared).append(_affected(incident))
     return Mute(
         rules=rules,
         until=moment(mute.until or mute.at),

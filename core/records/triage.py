@@ -116,7 +116,7 @@ class Verdict(Struct):
 
     id: str
     action: Action
-    incident: str
+    incident: str  # empty if it cleared many
     subject: str  # in words
     note: str
     by: str
@@ -137,7 +137,7 @@ class Verdict(Struct):
             bursts[burst.series].append(burst)
         if self.action == "muted":
             return not bursts.keys().isdisjoint(self.series)
-        return any(span.overlaps(burst) for span in self.spans for burst in bursts[span.series])
+        return any(span.overlaps(burst) for span in self.spans for burst in bursts.get(span.series, ()))
 
 
 def now() -> int:

@@ -12,6 +12,7 @@ from indexer.alerts.ranking import COMPANY_WINDOW, WARM_UP_HOURS
 RankedBurst = Any  # a row of the ranked bursts, as `itertuples` gives it
 SHOWN_EVIDENCE = 3
 HIGH_LEVEL = 10
+FEW = 20
 TITLE_CHARACTERS = 120
 
 
@@ -47,7 +48,11 @@ def _history(lead: RankedBurst) -> str:
         others = f"{lead.other_here:,} of {lead.hours_outside:,} other hours"
         return f"“{_rule(lead)}” is usual on {_asset(lead)}: it also fired in {others}."
     if lead.earlier_here:
-        hours = f"{lead.earlier_here:,} of the {counted(lead.hours_before, 'hour')}"
+        hours = (
+            "the hour"
+            if lead.hours_before == 1
+            else f"{lead.earlier_here:,} of the {lead.hours_before:,} hours"
+        )
         return f"This rule had fired on {_asset(lead)} in {hours} before."
     if lead.hours_before < WARM_UP_HOURS:
         return f"There is too little history before this to tell whether it is new on {_asset(lead)}."
@@ -79,7 +84,7 @@ def _weight(lead: RankedBurst, bursts: Sequence[RankedBurst]) -> Iterator[str]:
         yield f"It reaches level {level} of 15."
     if rare := sum(burst.rare for burst in bursts):
         yield f"No frequent flow pattern covers {counted(rare, 'flow')} here."
-    if lead.base_priority >= 80 and not lead.routine:
+    if lead.base_priority >= 80 and lead.count <= FEW and not lead.routine:
         yield f"Few alerts are like it: its base priority is {lead.base_priority:.0f} of 100."
     if lead.weight != 1:
         yield f"Your team gives this kind of alert a weight of {lead.weight:g}."

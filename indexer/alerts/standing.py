@@ -15,6 +15,7 @@ from store.client import Store
 from store.triage import read_incidents, verdicts_near
 
 CLOSING = ("acknowledged", "false_positive")
+DAY = 86_400_000
 
 
 class Reading(NamedTuple):
@@ -28,7 +29,8 @@ class Judgement:
     """The verdicts in force, given oldest first, arranged for look-up by burst."""
 
     def __init__(self, verdicts: Iterable[Verdict]) -> None:
-        self._spans: dict[str, list[tuple[Span, Verdict]]] = defaultdict(list)
+        self._spans: list[tuple[Span, Verdict]] = []
+        self._places: dict[tuple[str, int], list[int]] = defaultdict(list)  # in `_spans`, by series and day
         self._mutes: dict[str, list[Verdict]] = defaultdict(list)
         for verdict in verdicts:
             if not verdict.in_force or verdict.action == "note":
@@ -38,7 +40,9 @@ class Judgement:
                     self._mutes[series].append(verdict)
             else:
                 for span in verdict.spans:
-                    self._spans[span.series].append((span, verdict))
+                    for day in _days(span):
+                        self._places[day].append(len(self._spans))
+                    self._spans.append((span, verdict))
 
     def state(self, bursts: Sequence[Burst]) -> State:
         if not (self._spans or self._mutes):
@@ -69,7 +73,8 @@ class Judgement:
         return State()
 
     def _read(self, burst: Burst) -> Reading:
-        about = [pair for pair in self._spans.get(burst.series, ()) if pair[0].overlaps(burst)]
+        places = sorted({place for day in _days(burst) for place in self._places.get(day, ())})
+        about = [self._spans[place] for place in places if self._spans[place][0].overlaps(burst)]
         verdict = about[-1][1] if about else None
         if verdict is None or verdict.action not in CLOSING:
             return Reading(burst, verdict, burst.count, False)
@@ -83,6 +88,10 @@ class Judgement:
         if burst.insistent:
             mutes = [m for m in mutes if not any(_beyond(burst, [s for s in m.spans if s.overlaps(burst)]))]
         return max((mute.until or 0 for mute in mutes), default=0)
+
+
+def _days(alerts: Burst | Span) -> list[tuple[str, int]]:
+    return [(alerts.series, day) for day in range(alerts.first // DAY, alerts.last // DAY + 1)]
 
 
 def _beyond(burst: Burst, seen: Sequence[Span]) -> tuple[int, bool]:

@@ -66,6 +66,7 @@ def test_identical_alerts_are_one_group_and_are_ranked(empty, count):
     empty.add(*[(0, "sshd: authentication failed", "web-01", 5, "")] * count)
     assert [cluster.size for cluster in list_clusters(empty.store, "alerts").clusters] == [count]
     assert [(incident.count, incident.priority > 0) for incident in empty.incidents()] == [(count, True)]
+    assert ("Few alerts are like it" in " ".join(empty.incidents()[0].reasons)) == (count == 1)
 
 
 def test_a_sweep_is_one_incident(empty):

@@ -34,6 +34,29 @@ def test_verdicts_and_mutes_by_command_and_api(company, run, client_for):
     assert (judged["status"], judged["verdicts"][0]["by"]) == ("acknowledged", "test-analyst")
     assert "Paging on-call" in run(store, "verdicts").stdout
     assert client.post(f"{path}/verdict", json={"status": "done"}).json()["error"]["code"] == "bad_request"
+    for body, status in [
+        ({"status": "reopened", "note": None}, "open"),
+        ({"note": "Looking"}, "open"),
+        ({"status": "Closed"}, "acknowledged"),
+    ]:
+        assert client.post(f"{path}/verdict", json=body).json()["status"] == status
+
+
+def test_the_queue_is_cleared_by_page_command_and_api(company, run, client_for, visit):
+    store = company.store
+    preview = client_for(store).post("/api/v1/triage/clear", json={"q": "host:db-01"}).json()
+    assert json.loads(run(store, "clear", "host:db-01", "--json").stdout) == preview
+    assert "threatsift undo v-" in run(store, "clear", "host:db-01", "--confirm").stdout
+
+    page = visit(store, "/triage")
+    for key in "c", "Enter":
+        with page.expect_navigation():
+            page.keyboard.press(key)
+    expect(page.get_by_role("status")).to_contain_text("incidents below priority 50")
+    expect(page.locator(".queue > li")).to_have_count(1)
+    with page.expect_navigation():
+        page.keyboard.press("u")
+    assert {incident.status for incident in company.incidents("host:mail-01")} == {"open"}
 
 
 def test_the_queue_is_worked_by_keyboard(company, visit, run):
@@ -68,6 +91,17 @@ def test_the_queue_is_worked_by_keyboard(company, visit, run):
     page.goto("/triage/verdicts?mutes=true")
     page.get_by_role("button", name="Unmute").click()
     expect(page.locator(".history")).to_contain_text("undone by")
+
+
+def test_keys_move_past_an_escalated_incident_and_back_to_the_same_filter(company, visit):
+    page = visit(company.store, "/triage?q=host:web-01")
+    with page.expect_navigation():
+        page.keyboard.press("e")
+    expect(page.locator(".queue > li").nth(1)).to_have_class("chosen")
+    for key in "o", "q":
+        with page.expect_navigation():
+            page.keyboard.press(key)
+    expect(page.locator("main input[name=q]")).to_have_value("host:web-01")
 
 
 def test_a_click_on_the_dashboard_filters_the_rest(untouched, visit):

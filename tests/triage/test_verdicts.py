@@ -1,4 +1,5 @@
 import time
+from collections import Counter
 
 import pytest
 
@@ -9,7 +10,7 @@ from search.find import find
 from search.results import SearchRequest
 from search.triage.queue import get_incident
 from workspace import verdicts
-from workspace.verdicts import give_verdict, mute, undo
+from workspace.verdicts import clear, give_verdict, mute, undo
 
 
 def total(store, query):
@@ -89,6 +90,29 @@ def test_a_mute_is_previewed_covers_the_like_and_gives_way(company):
     assert total(store, "status:muted") == 0
 
 
+def test_the_low_priority_rest_is_cleared_at_once_and_one_undo_brings_it_back(company):
+    def statuses(query=""):
+        return Counter(incident.status for incident in company.incidents(query))
+
+    store, attack = company.store, company.incident("shell")
+    give_verdict(store, company.incidents("host:db-01")[0].id, "escalated", "analyst")
+    before = statuses()
+    preview = clear(store, "analyst", below=attack.priority)
+    assert (preview.incidents, preview.verdict, statuses()) == (before["open"] - 1, None, before)
+
+    one_host = clear(store, "analyst", "host:mail-01", confirm=True)
+    assert statuses()["acknowledged"] == one_host.incidents == statuses("host:mail-01").total()
+    undo(store, one_host.verdict.id, "analyst")
+    assert statuses() == before
+
+    clear(store, "analyst", below=attack.priority, confirm=True)
+    analyze(store)
+    assert statuses() == {"open": 1, "escalated": 1, "acknowledged": preview.incidents}
+    assert clear(store, "analyst", below=attack.priority, confirm=True).verdict is None
+    company.add((84 * company.hour + 300, "Backup job finished", "mail-01", 3, ""))
+    assert statuses("host:mail-01")["open"] == 1
+
+
 def test_a_mute_expires(company):
     id = company.incident("shell").id
     until = mute(company.store, id, "analyst", days=2 / 86_400, confirm=True).until
@@ -107,7 +131,7 @@ def test_a_verdict_whose_process_died_is_applied_by_the_next_update(company, mon
 
 def test_mistakes_are_refused(untouched):
     store, id = untouched.store, untouched.incident("shell").id
-    for status, note in ("closed", ""), ("muted", ""), ("note", " "), ("open", "x" * 10_001):
+    for status, note in ("maybe", ""), ("muted", ""), ("note", " "), ("open", "x" * 10_001):
         with pytest.raises(BadRequest):
             give_verdict(store, id, status, "analyst", note)
     for days in 0, 366, float("nan"):

@@ -23,11 +23,21 @@ rows.forEach((row, index) => {
 });
 
 // A verdict reloads the page. The analyst carries on from the same place in the list.
+// An escalated incident stays there, and the next key is meant for the one after it.
 document.addEventListener("submit", (event) => {
-  if (event.target.method === "post" && rows.length) sessionStorage.setItem("queue-place", chosen);
+  const place = chosen + Number(event.submitter?.value === "escalated");
+  if (event.target.method === "post" && rows.length) sessionStorage.setItem("queue-place", place);
 });
 if (sessionStorage.getItem("queue-place")) moveTo(Number(sessionStorage.getItem("queue-place")));
 sessionStorage.removeItem("queue-place");
+
+// The way back leads to the list that the analyst left, with its filter.
+const back = document.querySelector('a[data-key="q"]');
+if (location.pathname === "/triage") sessionStorage.setItem("queue-list", location.search.replace(/&?done=[^&]*/, ""));
+else if (back) back.search = sessionStorage.getItem("queue-list") ?? back.search;
+
+const days = document.querySelector(".days");
+days?.scrollTo(days.scrollWidth, 0); // the latest days matter most
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;

@@ -8,21 +8,29 @@ from search.triage.dashboard import Dashboard, dashboard
 from search.triage.queue import Order, get_incident, list_verdicts, queue
 from search.triage.results import IncidentView, Queue, Verdicts, VerdictView
 from web.routing import Author, StoreDep, api_router
-from workspace.verdicts import Mute, give_verdict, mute, undo
+from workspace.verdicts import LOW, Cleared, Mute, clear, give_verdict, mute, undo
 
 router = api_router("triage")
 
 
 @dataclass
 class VerdictRequest:
-    status: str  # acknowledged, escalated, false_positive, open or note
-    note: str = ""
+    status: str = "note"  # or acknowledged, escalated, false_positive or open
+    note: str | None = None
     seen_bursts: int | None = None
 
 
 @dataclass(frozen=True)
 class MuteRequest:
     days: float | None = None
+    note: str = ""
+    confirm: bool = False
+
+
+@dataclass(frozen=True)
+class ClearRequest:
+    q: str = ""
+    below: float = LOW
     note: str = ""
     confirm: bool = False
 
@@ -40,6 +48,13 @@ def list_incidents(
     return queue(store, q, size, offset, status or (), sort)
 
 
+@router.post("/triage/clear")
+def clear_low(store: StoreDep, author: Author, request: ClearRequest | None = None) -> Cleared:
+    """Acknowledges the open incidents below a priority. Without `confirm`, only says which those are."""
+    request = request or ClearRequest()
+    return clear(store, author, request.q, request.below, request.note, request.confirm)
+
+
 @router.get("/triage/{id}")
 def incident(store: StoreDep, id: str) -> IncidentView:
     """One incident, with all its bursts and verdicts."""
@@ -52,7 +67,7 @@ def verdict(store: StoreDep, author: Author, id: str, request: VerdictRequest) -
 
     With `seen_bursts`, closing an incident that has more bursts by now is refused with 409.
     """
-    return give_verdict(store, id, request.status, author, request.note, request.seen_bursts)
+    return give_verdict(store, id, request.status, author, request.note or "", request.seen_bursts)
 
 
 @router.post("/triage/{id}/mute")

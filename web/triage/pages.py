@@ -22,7 +22,7 @@ from web.filters import link
 from web.pages import page, redirect
 from web.routing import Author, StoreDep, page_router
 from web.triage import charts
-from workspace.verdicts import give_verdict, mute, undo
+from workspace.verdicts import LOW, clear, give_verdict, mute, undo
 
 router = page_router()
 
@@ -62,6 +62,21 @@ def verdicts_page(request: Request, store: StoreDep, mutes: bool = False) -> Res
 def undo_form(store: StoreDep, author: Author, id: str, back: Text = "/triage") -> Response:
     undo(store, id, author)
     return redirect(back)
+
+
+@router.get("/triage/clear")
+def clear_page(
+    request: Request, store: StoreDep, author: Author, q: str = "", below: float = LOW
+) -> Response:
+    return page(request, "triage/clear.html", q=q, below=below, cleared=clear(store, author, q, below))
+
+
+@router.post("/triage/clear")
+def clear_form(
+    store: StoreDep, author: Author, below: Annotated[float, Form()], q: Text = "", note: Text = ""
+) -> Response:
+    verdict = clear(store, author, q, below, note, confirm=True).verdict
+    return redirect(link("/triage", q=q, done=verdict and verdict.id))
 
 
 @router.get("/triage/{id}")
