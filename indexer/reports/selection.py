@@ -1,17 +1,20 @@
 """Step 3: how many topics, by Arun's and Mimno's measures, and the model with that many."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse import csr_array, csr_matrix
-from tmtoolkit.topicmod.evaluate import metric_arun_2010, metric_coherence_mimno_2011
 
 from indexer.reports.model import Candidate
 from indexer.reports.topics import Training, train
 from indexer.reports.vocabulary import Floats, Ints
 from indexer.workers import Map
+
+with warnings.catch_warnings(action="ignore"):  # a dependency of tmtoolkit warns when it is first compiled
+    from tmtoolkit.topicmod.evaluate import metric_arun_2010, metric_coherence_mimno_2011
 
 REPORTS_PER_TOPIC = 4
 TOP_WORDS = 10
