@@ -101,7 +101,9 @@ def of_reports(store: Store, query: Json, since: str | None = None) -> Sightings
 def of_keys(store: Store, keys: Iterable[str], since: str | None = None) -> Sightings:
     keys = list(keys)
     period, narrowing = _period(since)
-    reply = store.search("alerts", {"size": 0, "query": period, "track_total_hits": True, "aggs": _SPAN})
+    # With no query at all, and not with match_all, OpenSearch reads min and max straight from the index.
+    span: Json = {"size": 0, "track_total_hits": True, "aggs": _SPAN}
+    reply = store.search("alerts", span | {"query": period} if since else span)
     first, last = _span(reply["aggregations"])
     searched: Searched = {"from": first, "to": last, "alerts": reply["hits"]["total"]["value"]}
     sightings = []

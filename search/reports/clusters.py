@@ -9,7 +9,7 @@ from search.searchable import searchable
 from store.client import Store
 from store.connection import Json
 
-MAP_POINTS = 2000
+MAP_POINTS = 1200
 MOST_CLUSTERS = 2000
 _POINT_FIELDS = ("id", "title.whole", "x", "y", "cluster")
 

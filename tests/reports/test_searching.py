@@ -113,9 +113,9 @@ def test_every_suggestion_and_facet_leads_to_the_count_it_shows(collection, quer
 
 
 def test_suggestions_are_distinctive_and_not_the_query_itself(collection):
-    labels = [suggestion.label for suggestion in found(collection, "emotet").suggestions]
-    assert labels[0] == "TrickBot"
-    assert "Emotet" not in labels
+    suggestions = found(collection, "emotet").suggestions
+    assert [one.label for one in suggestions if one.type == "malware"] == ["TrickBot"]
+    assert not {"Emotet", "router", "ransom", "embassy"} & {one.label for one in suggestions}
 
 
 def test_publishers_are_counted_under_one_spelling(collection):
