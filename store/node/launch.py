@@ -23,8 +23,11 @@ def launch(prefix: Path, folder: Path, isolation: Isolation, heap: str) -> subpr
     distribution = prefix / "libexec/opensearch"
     _configure(distribution, folder, isolation.port, heap)
     account = isolation.account
+    if os.geteuid() == 0:  # who runs the node can change between starts
+        for path in (folder, *folder.rglob("*")):
+            os.lchown(path, account.pw_uid if account else 0, -1)
     if account:
-        _hand_over(folder, prefix, account.pw_uid)
+        _let_others_enter(folder, prefix)
     environment = {
         "PATH": os.defpath,
         "LC_ALL": "C.UTF-8",
@@ -74,9 +77,7 @@ def _configure(distribution: Path, folder: Path, port: int, heap: str) -> None:
     (config / "opensearch.yml").write_text("".join(f"{k}: {json.dumps(v)}\n" for k, v in settings.items()))
 
 
-def _hand_over(folder: Path, prefix: Path, uid: int) -> None:
-    for path in (folder, *folder.rglob("*")):
-        os.chown(path, uid, -1)
+def _let_others_enter(folder: Path, prefix: Path) -> None:
     folder.parent.chmod(folder.parent.stat().st_mode | 0o001)
     if closed := [path for path in (*folder.parents, *prefix.parents) if not path.stat().st_mode & 0o001]:
         raise Unavailable(
