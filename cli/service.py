@@ -1,5 +1,6 @@
 """Running the server and the managed node."""
 
+import socket
 import sys
 from typing import TYPE_CHECKING
 
@@ -11,14 +12,14 @@ from cli.output import emit, json_option, progress, say
 if TYPE_CHECKING:
     from workspace.status import Status
 
-port_option = click.option(
-    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks a free one."
-)
+USUAL_PORT = 8000
 
 
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True)
-@port_option
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=USUAL_PORT, show_default=True, help="0 picks a free one."
+)
 def serve(host: str, port: int) -> None:
     """Serve the pages and the API, and print a sign-in link."""
     from web.server import serve as run_server
@@ -30,8 +31,10 @@ def serve(host: str, port: int) -> None:
 
 
 @click.command()
-@port_option
-def demo(port: int) -> None:
+@click.option(
+    "--port", type=click.IntRange(0, 65535), help=f"[default: {USUAL_PORT}, or a free one if that is taken]"
+)
+def demo(port: int | None) -> None:
     """Load openly licensed sample data into a collection of its own, and serve it."""
     from core.settings import load_settings
     from indexer.demo import load_demo
@@ -44,7 +47,15 @@ def demo(port: int) -> None:
     store = connect(index_prefix=f"{load_settings().index_prefix[:90]}-demo")
     with progress() as report:
         load_demo(store, report)
-    run_server(store, "127.0.0.1", port, announce, demo=True)
+    run_server(store, "127.0.0.1", _usual_or_any_port() if port is None else port, announce, demo=True)
+
+
+def _usual_or_any_port() -> int:
+    try:
+        with socket.create_server(("127.0.0.1", USUAL_PORT)):
+            return USUAL_PORT
+    except OSError:
+        return 0
 
 
 @click.command()
