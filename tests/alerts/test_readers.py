@@ -66,6 +66,27 @@ SCANS = {
 }
 
 
+ON_A_HOST = {
+    "sentinel": "TimeGenerated [UTC],AlertName,AlertSeverity,CompromisedEntity,Description\n"
+    '"3/1/2024, 10:00:00.000 AM",Shell started,High,web-01,A paragraph about shells\n',
+    "defender": "Alert name,Severity,Impacted assets,First activity\n"
+    "Shell started,High,web-01,2024-03-01T10:00:00Z\n",
+    "hayabusa": "Timestamp,RuleTitle,Level,Computer,EventID\n"
+    "2024-03-01 19:00:00.000 +09:00,Shell started,high,web-01,4688\n",
+    "falco": jsonl(
+        {"time": "2024-03-01T10:00:00Z", "rule": "Shell started", "priority": "Error", "hostname": "web-01"}
+        | {"output": "10:00:00: Error A shell was spawned", "output_fields": {"proc.name": "sh"}}
+    ),
+}
+
+
+@pytest.mark.parametrize("text", ON_A_HOST.values(), ids=ON_A_HOST)
+def test_other_products_need_no_column_map(text):
+    alert = only(text, day_first=False)
+    assert (alert.timestamp, alert.description) == (START * 1000, "Shell started")
+    assert (alert.host, alert.level) == ("web-01", 12)
+
+
 @pytest.mark.parametrize("text", SCANS.values(), ids=SCANS)
 def test_one_scan_reads_the_same_in_every_format(text):
     alert = only(text)

@@ -14,18 +14,19 @@ from indexer.readers.tables import column_key
 # Tried after the dialect's own names. `level`, `priority` and `severity` are the scales in levels.py.
 PLAIN = {
     "time": "timestamp time datetime event_time alert_time time_generated time_created utc_time ts date "
-    "created_at created epoch detected_at",
+    "created_at created epoch detected_at time_generated_utc start_time first_activity",
     "date": "date",
-    "description": "description rule_name alert_name alert_description signature alert event_name "
-    "name title msg message summary event",
+    "description": "description rule_name rule_title alert_name alert_description signature alert "
+    "event_name name title msg message summary event",
     "rule": "rule_id signature_id sid rule",
     "event_code": "event_id event_code",
-    "level": "level alert_level severity severity_level risk",
+    "level": "level alert_level severity alert_severity severity_level risk",
     "priority": "priority",
     "severity": "",
     "groups": "groups group category classification",
     "techniques": "techniques technique technique_id mitre mitre_id mitre_technique mitre_technique_id",
-    "host": "host hostname host_name agent_name agent computer computer_name asset device device_name",
+    "host": "host hostname host_name agent_name agent computer computer_name asset device device_name "
+    "compromised_entity impacted_assets",
     "host_ip": "agent_ip host_ip ip",
     "user": "user user_name target_user_name account dst_user src_user",
     "src_ip": "src_ip source_ip src_addr source_address src source_addr client_ip remote_ip ip_address",
@@ -185,8 +186,10 @@ CEF = Dialect(
     },
     ignores="level host host_ip time",
 )
+SENTINEL = Dialect("alert_name+alert_severity", {"description": "alert_name", "log": "description"})
+FALCO = Dialect("rule+output+priority", {"description": "rule", "techniques": "tags", "log": "output"})
 UNKNOWN = Dialect("", {})
-_DIALECTS = (CEF, WAZUH, ECS_SENSOR, ECS, SURICATA, ZEEK, SNORT)
+_DIALECTS = (CEF, WAZUH, ECS_SENSOR, ECS, SURICATA, ZEEK, SNORT, SENTINEL, FALCO)
 
 
 def dialect_of(keys: Set[str]) -> Dialect:

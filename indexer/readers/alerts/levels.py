@@ -9,9 +9,9 @@ _WORDS = {
         0: "debug",
         2: "info information informational",
         4: "low notice minor",
-        8: "medium moderate warning warn",
-        12: "high major error",
-        15: "critical veryhigh severe emergency fatal",
+        8: "medium med moderate warning warn",
+        12: "high major error err",
+        15: "critical crit veryhigh severe alert emergency emerg emer fatal",
     }.items()
     for word in words.split()
 }

@@ -14,7 +14,7 @@ from indexer.readers.formats import Item, Match, Reader
 from indexer.readers.source import Source
 from indexer.readers.tables import Table, column_key, find_table, opening_rows
 
-_TIME_WORD = re.compile(r"time|date|created|detected|epoch|seconds|\bts\b", re.IGNORECASE)
+_TIME_WORD = re.compile(r"time|date|created|detected|activity|epoch|seconds|\bts\b", re.IGNORECASE)
 
 
 def match(source: Source) -> Match:
