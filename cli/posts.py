@@ -63,7 +63,7 @@ def _print_checks(result: "EnrichResult") -> None:
         say(
             f"{SERVICE_TITLES[run.service]}: {counts}, {run.not_checked:,} left. {run.stopped or ''}".rstrip()
         )
-    if any(run.not_checked for run in result.services):
+    if any(run.not_checked and not run.failed for run in result.services):
         say("Run it again to go on, or pass --wait to sit out the quotas.", dim=True)
 
 
@@ -93,6 +93,13 @@ def _print_reliability(figures: "Reliability") -> None:
             table([_row(heading, record) for record in records])
             say()
     table([{"Confirmed by": one.name, "Indicators": _share(one.confirmed)} for one in figures.by_service])
+    if not figures.overall.indicators:
+        say("No post has named an indicator yet.")
+    elif figures.overall.asked < figures.overall.indicators:
+        say(
+            "Unconfirmed does not mean wrong. Load feeds or run `threatsift enrich` to compare with more.",
+            dim=True,
+        )
 
 
 def _row(heading: str, record: "TrackRecord") -> dict[str, object]:

@@ -64,8 +64,8 @@ class Writer(RecordWriter[Post]):
             self.result.note(message)
         if self._counts:
             self.result.note(
-                f"Of the new posts, {self._counts['relevant']:,} carry indicators, "
-                f"{self._counts['irrelevant']:,} carry none and {self._counts['copies']:,} repeat another."
+                f"New posts: {self._counts['relevant']:,} with indicators, "
+                f"{self._counts['irrelevant']:,} without, {self._counts['copies']:,} repeated."
             )
         if self.job.analyze:
             self.job.progress("Judging accounts", None)

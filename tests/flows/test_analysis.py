@@ -98,6 +98,14 @@ def test_files_with_other_features_share_a_collection_and_are_not_queued(
     assert [incident["count"] for incident in incidents] == [30]
 
 
+def test_flows_with_times_but_no_addresses_are_not_queued(store, add_text, client_for):
+    header = "Dst Port,Timestamp,Flow Duration,Tot Fwd Pkts,Tot Bwd Pkts\n"
+    add_text(store, "a.csv", header + "22,14/03/2024 09:00:00,2000000,3,4\n" * 20)
+    assert search(store, "cluster:f1 time:2024-03-14").total == 20
+    queue = client_for(store).get("/api/v1/triage").json()
+    assert (queue["total"], queue["unranked"]) == (0, 0)
+
+
 def test_without_flows_there_are_no_clusters(store, add_text, traffic):
     assert analyze(store) is None
     add_text(store, "a.csv", traffic(ssh=10), analyze=False)

@@ -87,7 +87,9 @@ def test_a_record_feeds_the_trust_of_an_accounts_other_values(judged, run):
     scouted, noise = (load(judged, [key])[key] for key in ("ipv4:45.77.1.4", "ipv4:45.77.1.9"))
     shown = json.loads(run(judged, "sources", "scout@x.com", "--json").stdout)
     assert Trust(judged, [scouted]).belief(scouted).weight == shown["trust"] > 0.4
-    assert "3/4" in run(judged, "sources").stdout
+    printed = run(judged, "sources").stdout
+    assert "3/4" in printed
+    assert "Unconfirmed does not mean wrong" in printed
     assert noise.sources == ["@noise@x.com", "TweetFeed"]
 
 
