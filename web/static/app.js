@@ -1,5 +1,9 @@
 // Conveniences only: every page works without this file.
 
+// At phone width the sections scroll sideways.
+const current = document.querySelector(".sidebar [aria-current]");
+if (current) current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 3;
+
 document.addEventListener("keydown", (event) => {
   const box = document.querySelector(".search-box input");
   if (event.key === "/" && box && !event.target.closest("input, textarea, select")) {
