@@ -15,7 +15,7 @@ def as_ours(error: Exception) -> ThreatsiftError:
     if isinstance(error, ThreatsiftError):
         return error
     if isinstance(error, RequestValidationError):
-        return BadRequest("; ".join(f"{e['loc'][-1]}: {e['msg']}" for e in error.errors()[:5]))
+        return BadRequest("; ".join(f"{_name(e['loc'])}: {e['msg']}" for e in error.errors()[:5]))
     if isinstance(error, ClientDisconnect):
         return BadRequest("The request broke off.")
     if isinstance(error, HTTPException):
@@ -24,3 +24,8 @@ def as_ours(error: Exception) -> ThreatsiftError:
         ours.code = _CODES.get(error.status_code) or HTTPStatus(error.status_code).name.lower()
         return ours
     return ThreatsiftError("Something went wrong. The server's log says what.")
+
+
+def _name(location: tuple[str | int, ...]) -> str:
+    """Of the parameter or field, not of a place in its list."""
+    return next(part for part in reversed(location) if isinstance(part, str))

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
 import orjson
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Request, Response, params
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
+from starlette.datastructures import MutableHeaders
 
 from core.errors import BadRequest, ErrorDetails
 from store.client import Store
@@ -50,9 +51,12 @@ class GuardedRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        takes_json = self.body_field and not isinstance(self.body_field.field_info, params.Form)
 
         async def guarded(request: Request) -> Response:
             request.state.route = f"{request.method} {self.path}"
+            if takes_json:  # `curl -d` calls its JSON a form
+                MutableHeaders(scope=request.scope)["content-type"] = "application/json"
             if request.method in SAFE_METHODS:  # elsewhere, a bare `dry_run` must not pass for none
                 request.scope["query_string"] = _without_blanks(request.scope["query_string"])
             refuse_cross_site(request)
@@ -78,7 +82,7 @@ def _without_blanks(query: bytes) -> bytes:
 async def _body_fields(request: Request) -> dict[str, Any]:
     """Also refuses JSON that Python's lenient parser would pass on: NaN, half characters, deep nesting."""
     body = await request.body()
-    if not body or "json" not in request.headers.get("content-type", "json").lower():
+    if not body or request.headers.get("content-type") != "application/json":
         return dict(await request.form())
     try:
         value = orjson.loads(body)
