@@ -67,7 +67,7 @@ def queue(
     attention = {"constant_score": {"filter": has_status(*NEEDS_ATTENTION)}}
     order = [{"priority": "desc"}, {"last": "desc"}]
     body = {
-        "query": {"bool": {"filter": of_type("incident", *_holding(store, query)), "should": attention}},
+        "query": {"bool": {"filter": of_type("incident", *holding(store, query)), "should": attention}},
         "post_filter": has_status(*(statuses or STATUSES)),
         "sort": ["_score", *(order if sort == "priority" else reversed(order)), "id"],
         "from": offset,
@@ -119,7 +119,7 @@ def list_verdicts(store: Store, mutes_only: bool = False) -> Verdicts:
     return Verdicts([verdict_view(verdict) for verdict in verdicts[::-1][: limits.PAGE_SIZE]])
 
 
-def _holding(store: Store, query: str) -> list[Json]:
+def holding(store: Store, query: str) -> list[Json]:
     if not query.strip():
         return []
     return [among("cells", count_by(store, "alerts", "cell", searchable(store, "alerts").query(query)))]
