@@ -46,7 +46,7 @@ def search_everything(store: Store, query: str, size: int = 5) -> Everything:
     kinds, mistakes = [], []
     for kind in (kind for kind, count in record_counts(store).items() if count):
         try:
-            found = find(store, SearchRequest(query, kind, size))
+            found = find(store, SearchRequest(query, kind, size, facets=False))
             kinds.append(KindResults(kind, found.total, list(map(headline, found.hits))))
         except QueryError as mistake:
             mistakes.append(mistake)

@@ -21,13 +21,14 @@ def find(store: Store, request: SearchRequest) -> SearchResults:
     kind = searchable(store, request.kind)
     query = kind.query(request.q)
     sort, order = kind.sort_clauses(request.sort)
+    facets = kind.facets if request.facets else {}
     body = {
         "query": query,
         "size": request.size + 1,  # one more shows whether there is a next page
         "sort": order,
         "track_total_hits": True,
         "_source": kind.listed_source,
-        "aggs": {name: facet.aggregation() for name, facet in kind.facets.items()},
+        "aggs": {name: facet.aggregation() for name, facet in facets.items()},
     }
     if request.cursor:
         body["search_after"] = _read_cursor(request.cursor, sort)
@@ -44,11 +45,12 @@ def find(store: Store, request: SearchRequest) -> SearchResults:
     results = SearchResults(
         total=reply["hits"]["total"]["value"],
         hits=kind.records(page, full=False),
-        facets={name: f.values(reply["aggregations"][name], request.q) for name, f in kind.facets.items()},
+        facets={name: f.values(reply["aggregations"][name], request.q) for name, f in facets.items()},
         next=_write_cursor(sort, page[-1]["sort"]) if page and len(hits) > len(page) else None,
         sort=sort,
     )
-    kind.complete(request, reply, results)
+    if request.facets:
+        kind.complete(request, reply, results)
     return results
 
 

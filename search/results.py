@@ -17,6 +17,7 @@ class SearchRequest:
     size: int = 20
     sort: str | None = None
     cursor: str | None = None
+    facets: bool = True  # and suggestions; without them a search is quicker
 
 
 @dataclass(slots=True)

@@ -89,7 +89,8 @@ class Search(Searchable):
     def run(self, request: SearchRequest, body: Json) -> Json:
         # A listing by date, source or cluster ranks nothing and shows every report; a search folds reposts.
         is_search = any(term.field in (None, "title", "text", *LABEL_FIELDS) for term in self.asked)
-        aggregations = {} if request.cursor else suggestions.candidate_aggregations(is_search)
+        suggests = request.facets and not request.cursor
+        aggregations = suggestions.candidate_aggregations(is_search) if suggests else {}
         if is_search:
             aggregations["reposts"] = {"terms": {"field": "repost_ids", "size": MOST_FOLDED}}
         sampled = body["query"] if is_search else suggestions.shuffled(body["query"])
@@ -99,7 +100,7 @@ class Search(Searchable):
         if is_search and (reposts := survey["aggregations"]["reposts"]["buckets"]):
             folded = {"terms": {"id": [bucket["key"] for bucket in reposts]}}
             body["query"] = {"bool": {"must": body["query"], "must_not": folded}}
-        if not request.cursor:
+        if suggests:
             said = {key for term in self.asked for key in (name_key(term.value), *clauses.label_keys(term))}
             self._candidates = suggestions.choose_candidates(survey, said)
         body["aggs"] |= suggestions.count_aggregations(self._candidates)

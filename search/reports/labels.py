@@ -141,7 +141,7 @@ def _aggregated(store: Store, query: str, aggregations: Json) -> Json:
 
 
 def _group(store: Store, query: str) -> ReportGroup:
-    results = find(store, SearchRequest(query, size=LISTED_REPORTS))
+    results = find(store, SearchRequest(query, size=LISTED_REPORTS, facets=False))
     return ReportGroup(results.total, results.hits, query)
 
 

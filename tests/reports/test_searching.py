@@ -118,6 +118,11 @@ def test_suggestions_are_distinctive_and_not_the_query_itself(collection):
     assert not {"Emotet", "router", "ransom", "embassy"} & {one.label for one in suggestions}
 
 
+def test_a_search_without_facets_has_the_same_hits(collection):
+    plain, full = found(collection, "emotet", facets=False), found(collection, "emotet")
+    assert (plain.total, plain.hits, plain.facets, plain.suggestions) == (full.total, full.hits, {}, [])
+
+
 def test_publishers_are_counted_under_one_spelling(collection):
     assert {v.value: v.count for v in found(collection, "").facets["source"]} == {
         "ESET": 80,

@@ -21,9 +21,10 @@ def search(
     size: int = 20,
     sort: str | None = None,
     cursor: Annotated[str | None, Query(description="The `next` of the page before")] = None,
+    facets: Annotated[bool, Query(description="Without facets and suggestions, it is quicker")] = True,
 ) -> SearchResults:
     """Hits, follow-up labels and facets. The empty query matches everything."""
-    return find(store, SearchRequest(q, kind, size, sort, cursor))
+    return find(store, SearchRequest(q, kind, size, sort, cursor, facets))
 
 
 @router.get("/export", response_class=StreamingResponse)

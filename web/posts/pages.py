@@ -53,7 +53,7 @@ def sources(request: Request, store: StoreDep, sort: str = "right", size: int = 
 @router.get("/sources/{name}")
 def source(request: Request, name: str, store: StoreDep) -> Response:
     found = account(store, name)
-    latest = find(store, SearchRequest(clause("account", found.name), "posts", 5))
+    latest = find(store, SearchRequest(clause("account", found.name), "posts", 5, facets=False))
     return page(request, "posts/account.html", account=found, latest=latest)
 
 

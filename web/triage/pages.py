@@ -89,7 +89,7 @@ def incident_page(request: Request, store: StoreDep, id: str, offset: Offset = 0
         offset=offset,
         size=BURSTS,
         lanes=charts.lanes(incident),
-        alerts=find(store, SearchRequest(incident.query, "alerts", size=10)),
+        alerts=find(store, SearchRequest(incident.query, "alerts", size=10, facets=False)),
         leads=leads_of_query(store, searchable(store, "alerts").query(incident.query)),
         around=around(store, incident),
     )
