@@ -28,7 +28,9 @@ def sheet_rows(source: Source) -> list[tuple[int, list[str]]]:
     _check_size(zipfile.ZipFile(io.BytesIO(content)))
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
+        sheets = {
+            name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names
+        }
     except CalamineError as error:
         raise BadInput(f"The spreadsheet can't be read: {error}") from error
     filled = {name: sheet for name, sheet in sheets.items() if sheet.height}
