@@ -19,6 +19,7 @@ PAIR_BOOST = 1.2
 SAID_ONCE = 0.3  # bylines and footers are rare across publishers, but a report says them only once
 PLAIN_WORD = 0.6  # "city" or "million" may be rare in threat reports, and still lead nowhere
 HEAVIEST = 0.3
+_APPARATUS = {"cve", "tlp", "amber", "sha", "md5", "sha1", "sha256", "indicator", "ioc", "iocs"}
 
 
 def phrase_labels(terms: Vocabulary, bag: Bag, entities: Sequence[Label], text: str) -> list[Label]:
@@ -75,6 +76,8 @@ def spelled(term: str) -> str:
 
 def _is_phrase(term: str) -> bool:
     names, bystanders = _reserved()
+    if len(term) < 3 and term.isascii() and term not in _acronyms():
+        return False
     return names.isdisjoint((name_key(term), f"{name_key(term)}s")) and bystanders.isdisjoint(term.split())
 
 
@@ -87,7 +90,7 @@ def _reserved() -> tuple[frozenset[str], frozenset[str]]:
         for name, standing in known.names.items()
         if standing > Standing.LISTED or not is_ordinary(name)
     )
-    return names | words_in("vendors"), words_in("vendors") | words_in("peoples") | {"cve", "aka"}
+    return names | words_in("vendors"), words_in("vendors") | words_in("peoples") | _APPARATUS
 
 
 @cache

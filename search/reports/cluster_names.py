@@ -1,14 +1,14 @@
-"""What the analysis wrote about each cluster."""
+"""What the analysis called each cluster."""
+
+from collections.abc import Iterable
 
 from store.client import Store
-from store.connection import Json
-
-CLUSTER_SEARCH = ("report_clusters", {"size": 2000, "_source": ["details.name"]})
 
 
-def cluster_details(reply: Json) -> dict[str, Json]:
-    return {hit["_id"]: hit["_source"]["details"] for hit in reply["hits"]["hits"]}
+def cluster_names(store: Store, ids: Iterable[str]) -> dict[str, str]:
+    found = store.get_many("report_clusters", ids, _source="details.name")
+    return {id: source["details"]["name"] for id, source in found.items()}
 
 
 def cluster_name(store: Store, id: str | None) -> str | None:
-    return cluster_details(store.search(*CLUSTER_SEARCH)).get(id or "", {}).get("name")
+    return cluster_names(store, [id]).get(id) if id else None

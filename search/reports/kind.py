@@ -9,7 +9,7 @@ from search.query.fields import FieldClause
 from search.query.tree import Node, Term, terms
 from search.query.writing import clause, narrow
 from search.reports import clauses, suggestions
-from search.reports.cluster_names import CLUSTER_SEARCH, cluster_details
+from search.reports.cluster_names import cluster_names
 from search.reports.details import report_details
 from search.reports.names import LABEL_FIELDS, NameTerm, with_names
 from search.reports.records import (
@@ -34,7 +34,8 @@ _HIGHLIGHT = {
     "post_tags": [MARK_END],
     "fields": {
         "title": {"number_of_fragments": 0},
-        "text": {"number_of_fragments": 2, "fragment_size": 150, "no_match_size": 240, "order": "score"},
+        # Whole sentences, which are shortened here: OpenSearch takes twice as long to bound them.
+        "text": {"number_of_fragments": 2, "fragment_size": 0, "no_match_size": 240, "order": "score"},
     },
 }
 
@@ -64,7 +65,6 @@ class Search(Searchable):
         super().__init__(store)
         self.asked: list[Term] = []
         self._candidates: list[suggestions.Candidate] = []
-        self._clusters: dict[str, Json] = {}
 
     def fields(self) -> Mapping[str, FieldClause]:
         return clauses.FIELDS
@@ -94,9 +94,7 @@ class Search(Searchable):
         if is_search:
             aggregations["reposts"] = {"terms": {"field": "repost_ids", "size": MOST_FOLDED}}
         sampled = body["query"] if is_search else suggestions.shuffled(body["query"])
-        first = {"query": sampled, "size": 0, "aggs": aggregations}
-        survey, clusters = self.store.msearch([(self.index, first), CLUSTER_SEARCH])
-        self._clusters = cluster_details(clusters)
+        survey = self.store.search(self.index, {"query": sampled, "size": 0, "aggs": aggregations})
         if is_search and (reposts := survey["aggregations"]["reposts"]["buckets"]):
             folded = {"terms": {"id": [bucket["key"] for bucket in reposts]}}
             body["query"] = {"bool": {"must": body["query"], "must_not": folded}}
@@ -125,8 +123,9 @@ class Search(Searchable):
         ]
         named = (name for term in self.asked if isinstance(term, NameTerm) for name in term.names)
         results.labels = list({name.key: (name.name, name.type) for name in named}.values())
+        names = cluster_names(self.store, (value.value for value in results.facets["cluster"]))
         for value in results.facets["cluster"]:
-            value.name = self._clusters.get(value.value, {}).get("name")
+            value.name = names.get(value.value)
         for value in results.facets["label"]:
             value.value = value.value.partition(":")[2]
             value.query = narrow(request.q, clause("label", value.value))

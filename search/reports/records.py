@@ -10,12 +10,14 @@ import orjson
 from core.records.base import Tlp
 from core.records.reports import Label
 from extract.entities.names import name_key
-from search.results import Passage
+from search.results import MARK_END, MARK_START, Passage
 from store.connection import Json
 
 LISTED_LABELS = 12
 LISTED_TOPIC_LABELS = 5
 EVIDENCE_REACH = 170
+EXCERPT_LEAD = 70
+EXCERPT_LENGTH = 190
 
 _PLAIN_FIELDS = ("title", "published", "source", "publisher", "url", "tlp", "public", "cluster", "added")
 LISTED_SOURCE = [*_PLAIN_FIELDS, "labels", "topics", "topic_labels", "topic_weights", "repost_ids"]
@@ -76,7 +78,7 @@ def listed_report(hit: Json) -> ReportHit:
     report = ReportHit(**_shared_fields(hit, LISTED_LABELS, LISTED_TOPIC_LABELS), score=hit.get("_score"))
     marked = hit.get("highlight", {})
     report.marked_title = Passage.from_marked(marked["title"][0]) if "title" in marked else None
-    report.highlights = [Passage.from_marked(fragment) for fragment in marked.get("text", ())]
+    report.highlights = [_excerpt(fragment) for fragment in marked.get("text", ())]
     return report
 
 
@@ -119,6 +121,22 @@ def evidence(report: FullReport, label: Label) -> Passage | None:
     return Passage(
         (before + text[first:last]).replace("\n", " ").rstrip() + after, [(start - offset, end - offset)]
     )
+
+
+def _excerpt(sentence: str) -> Passage:
+    """A long sentence is cut between words, around its first match."""
+    if len(sentence) <= EXCERPT_LENGTH + EXCERPT_LEAD:
+        return Passage.from_marked(sentence)
+    match = max(sentence.find(MARK_START), 0)
+    start = max(match - EXCERPT_LEAD, 0)
+    if start:
+        start = sentence.find(" ", start, match) + 1 or start
+    end = start + EXCERPT_LENGTH
+    if end < len(sentence):
+        end = space if (space := sentence.rfind(" ", match, end)) > 0 else end
+    part = sentence[start:end]
+    part += MARK_END * (part.count(MARK_START) - part.count(MARK_END))
+    return Passage.from_marked("…" * bool(start) + part + "…" * (end < len(sentence)))
 
 
 def _shared_fields(hit: Json, most_labels: int | None, most_topic_labels: int | None) -> Json:
