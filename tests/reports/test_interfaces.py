@@ -118,6 +118,7 @@ def test_ingest_takes_uploads_now_or_as_a_job(store, client_for):
         time.sleep(0.1)
     assert (job["status"], job["result"]["added"]) == ("done", 1)
     assert api.post("/api/v1/analyze?kind=reports").json()["reports"]["reports"] == 2
+    assert api.post("/api/v1/analyze", json={"kind": "flows"}).json() == {"flows": None}
     assert api.delete(f"/api/v1/reports/{added['ids'][0]}").json() == {"deleted": 1}
 
 

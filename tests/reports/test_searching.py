@@ -170,3 +170,10 @@ def test_a_briefing_quotes_whole_sentences_under_a_marking(store, add_reports):
 def test_a_blocklist_asked_of_the_wrong_kind_is_not_just_empty(small):
     with pytest.raises(BadRequest, match="--kind iocs"):
         list(export(small, ExportRequest("type:domain", "reports", "txt")).chunks)
+
+
+def test_a_long_sentence_is_cut_around_its_match(store, add_reports):
+    add_reports(store, ["Notes\n" + "before " * 500 + "the sinkhole " + "after " * 500], analyze=False)
+    (passage,) = found(store, "sinkhole").hits[0].highlights
+    assert passage.text[slice(*passage.marks[0])] == "sinkhole"
+    assert passage.text.startswith("…before") and passage.text.endswith("after…") and len(passage.text) < 200

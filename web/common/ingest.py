@@ -3,7 +3,7 @@ from functools import partial
 from typing import Annotated, Any
 
 import msgspec
-from fastapi import Depends, Query
+from fastapi import Body, Depends, Query
 
 from core.errors import BadRequest
 from core.records.base import Kind
@@ -56,9 +56,14 @@ def ingest(
 
 
 @router.post("/analyze", responses=ACCEPTED)
-def analyze_again(store: StoreDep, kind: Area | None = None, wait: bool = True) -> dict[str, Any]:
+def analyze_again(
+    store: StoreDep,
+    kind: Area | None = None,
+    wait: bool = True,
+    kind_in_body: Annotated[Area | None, Body(embed=True, alias="kind")] = None,
+) -> dict[str, Any]:
     """Fits the models afresh, while searches keep answering."""
-    return now_or_later(store, wait, partial(analyze, store, kind))
+    return now_or_later(store, wait, partial(analyze, store, kind or kind_in_body))
 
 
 @router.get("/jobs/{id}")
