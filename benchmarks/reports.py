@@ -8,6 +8,7 @@ import json
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 from benchmarks.harness import print_table, run_command, scratch_store, served
@@ -29,6 +30,7 @@ def plain_pipeline(path: Path, topic_counts: list[int], chosen: int) -> tuple[fl
 
     from indexer.reports.selection import coherence
 
+    warnings.simplefilter("ignore")  # tomotopy on all cores, its default, warns that it is not repeatable
     start = time.perf_counter()
     texts = (f"{report.get('title', '')}\n{report['text']}" for report in read_reports(path))
     tokens = [[word for word in simple_preprocess(text) if word not in STOPWORDS] for text in texts]

@@ -26,6 +26,7 @@ def train(training: Training) -> tuple[Floats, Floats]:
     import tomotopy
 
     lda = tomotopy.LDAModel(k=training.topic_count, alpha=ALPHA, eta=ETA, seed=training.seed)
+    lda.optim_interval = 0  # a fixed prior, as inference assumes; it also gives more coherent topics
     names = np.arange(training.term_count).astype(str).astype(object)
     for report in training.reports:
         lda.add_doc(names[report].tolist())
