@@ -19,6 +19,8 @@ from indexer.readers.source import Source
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_LINES = 40
 MOST_READINGS = 20  # of the average line, which keeps the time linear
+_PADDED = re.compile(r"(\d+)[.,]0+")
+_EXPONENT = re.compile(r"\d(?:[.,]\d+)?[eE]\+0?[0-4]")  # larger ones have lost digits
 
 csv.field_size_limit(limits.LINE_CHARACTERS)
 
@@ -28,6 +30,15 @@ Row = tuple[int, list[str]]
 def column_key(name: str) -> str:
     """A column's name without case, spaces or punctuation: " Src IP" and "src_ip" are the same."""
     return re.sub(r"[\W_]+", "", name).lower()
+
+
+def as_whole_number(cell: str) -> str:
+    """Spreadsheets and NumPy write the ID 5710 as 5710.0 or 5.71e+03. Any other text is left alone."""
+    if padded := _PADDED.fullmatch(cell):
+        return padded[1]
+    if _EXPONENT.fullmatch(cell) and (number := float(cell.replace(",", "."))).is_integer():
+        return str(int(number))
+    return cell
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Makes a report fit to store: clean text, a title, a marking and an ID."""
 
 import re
+import unicodedata
 from dataclasses import replace
 
 from core import limits
@@ -29,7 +30,7 @@ def clean(text: str) -> str:
         is_hyphen = match[0] == "\xad" and match.string[match.end() : match.end() + 1].isdigit()
         return "-" if is_hyphen else _PLAIN.get(match[0], "")
 
-    return _ODD.sub(plain, text.replace("\r\n", "\n"))
+    return unicodedata.normalize("NFC", _ODD.sub(plain, text.replace("\r\n", "\n")))
 
 
 def one_line(text: str, most: int) -> str:

@@ -89,6 +89,7 @@ def with_clean_file(new_store, add_text):
         "My reports\n\n" + CLEAN.replace("id,title", "ID, Title") + ",,,\n",
         CLEAN.replace("2024-05-25", "25/05/2024"),
         CLEAN.replace("2024-05-25", '"May 25, 2024"'),
+        CLEAN.replace("é", "e\u0301"),
         gzip.compress(CLEAN.encode()),
         zipped(CLEAN),
         json.dumps([{"id": "r1", "Title": "Café", "date": "2024-05-25", "text": "Emotet is back"}], indent=1),

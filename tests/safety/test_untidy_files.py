@@ -210,3 +210,11 @@ def test_a_pipe_and_a_tar_file_are_named_rather_than_misread(tmp_path):
         archive.add(tmp_path / "a.json", "a.json")
     [problem] = items(file.getvalue())
     assert "Unpack this archive" in problem.message
+
+
+@pytest.mark.parametrize("spelling", ["6.0", "6.00", "6.000000e+00", "6E+00"])
+def test_a_whole_number_written_as_a_float_is_the_same_id_or_protocol(spelling):
+    for name, column in ("reports", 0), ("flows", 3):
+        clean, untidy = rows_of(name)[:2], rows_of(name)[:2]
+        clean[1][column], untidy[1][column] = 6, spelling
+        assert records(as_csv(untidy)) == records(as_csv(clean))

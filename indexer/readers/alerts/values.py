@@ -14,6 +14,7 @@ from core.limits import MIB
 from core.records.base import Note
 from indexer.readers.dates import TimeReader
 from indexer.readers.source import ReadOptions
+from indexer.readers.tables import as_whole_number
 
 RECORD_BYTES = 8 * MIB
 LATEST_SECONDS = 7_258_118_400  # the year 2200
@@ -21,7 +22,6 @@ NO_VALUE = frozenset({"", "-", "(empty)", "null", "N/A", "n/a", "NaN", "nan", "N
 PROTOCOLS = {"1": "icmp", "6": "tcp", "17": "udp", "47": "gre", "50": "esp", "58": "ipv6-icmp", "132": "sctp"}
 
 _WITH_PORT = re.compile(r"(?:\[(.+)\]|([\d.]+)):(\d{1,5})")
-_WHOLE_FLOAT = re.compile(r"(\d+)[.,]0+")
 _SECONDS = re.compile(r"(.*?\d:\d\d):([0-5]\d(?:[.,]\d+)?)(?![\d:])(.*)")
 _NO_ZONE = re.compile(r"[ T]\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?$")
 _LIST_PUNCTUATION = re.compile(r"""[\[\]"',;|\n]+""")
@@ -37,10 +37,9 @@ def text(value: object) -> str | None:
 
 
 def identifier(value: object) -> str | None:
-    """A name or a number. Wazuh and spreadsheets write 5710 as 5710.0."""
+    """A name or a number."""
     found = text(value)
-    whole = found and _WHOLE_FLOAT.fullmatch(found)
-    return whole[1] if whole else found
+    return found and as_whole_number(found)
 
 
 def items(value: object) -> list[str]:

@@ -12,14 +12,14 @@ _FIELDS = re.compile(r"^#fields\t(.*?)\r?$", re.MULTILINE)
 def zeek_fields(source: Source) -> list[str]:
     """The names in the log's header. Empty if the file is not a Zeek log."""
     header = _FIELDS.search(source.head_text[:8192])
-    return header[1].split("\t") if header else []
+    return [name.strip() for name in header[1].split("\t")] if header else []
 
 
 def zeek_records(source: Source) -> Iterator[tuple[int, dict[str, str]] | Problem]:
     """Each row by field name. Logs that were joined may change their fields on the way."""
     names: list[str] = []
     for number, line in source.lines():
-        cells = line.rstrip("\n").split("\t")
+        cells = [cell.strip() for cell in line.split("\t")]
         if cells[0] == "#fields":
             names = cells[1:]
         elif line.startswith("#") or line.isspace():

@@ -13,7 +13,7 @@ from indexer.readers.formats import Item, Match, Reader
 from indexer.readers.jsonfile import is_json, json_values
 from indexer.readers.markings import tlp_named
 from indexer.readers.source import Source
-from indexer.readers.tables import column_key, find_table
+from indexer.readers.tables import as_whole_number, column_key, find_table
 
 # Our name for each field, then others that exports use for it.
 _NAMES = {
@@ -110,7 +110,7 @@ def _report(source: Source, record: Any, times: TimeReader) -> Report:
     return Report(
         text=given["text"],
         title=values.get("title", ""),
-        key=values.get("id") or None,
+        key=as_whole_number(values.get("id", "")) or None,
         published=None if published.lower() in _NO_VALUE else times.published(published),
         source=values.get("source") or None,
         url=values.get("url") or None,
