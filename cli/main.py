@@ -1,5 +1,6 @@
 """The `threatsift` command. Each module here lists its commands as `COMMANDS`, and imports late."""
 
+import atexit
 import gc
 import importlib
 import logging
@@ -12,6 +13,8 @@ import cli
 from cli.output import fail, say
 from core import VERSION
 from core.errors import ThreatsiftError
+
+gc.set_threshold(100_000)  # importing and loading make millions of objects, and few cycles
 
 
 class _Threatsift(click.Group):
@@ -42,7 +45,7 @@ def main() -> None:
 
     Start with `threatsift demo`, or with `threatsift add FILES` and `threatsift serve`.
     """
-    gc.set_threshold(100_000)  # loading makes millions of short-lived objects, and no cycles
+    atexit.register(gc.freeze)  # the last collections would take longer than a search
     messages = logging.getLogger("threatsift")
     messages.setLevel(logging.INFO)
     messages.propagate = False

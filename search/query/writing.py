@@ -1,6 +1,7 @@
 """Writes queries for links, so that any value stays a value."""
 
 import re
+from functools import lru_cache
 
 
 def phrase(value: object) -> str:
@@ -16,10 +17,12 @@ def clause(field: str, value: object) -> str:
 
 def narrow(query: str, addition: str) -> str:
     """`query`, and also `addition`."""
-    query = query.strip()
+    return f"{_as_operand(query.strip())} {addition}".strip()
+
+
+@lru_cache(maxsize=16)  # a page narrows one query a hundred ways
+def _as_operand(query: str) -> str:
     outside_quotes = re.sub(r'"[^"]*"', "", query)
     while (outside_brackets := re.sub(r"\([^()]*\)", " ", outside_quotes)) != outside_quotes:
         outside_quotes = outside_brackets
-    if re.search(r"(?<!\S)OR(?!\S)", outside_quotes):
-        query = f"({query})"
-    return f"{query} {addition}".strip()
+    return f"({query})" if re.search(r"(?<!\S)OR(?!\S)", outside_quotes) else query

@@ -10,7 +10,6 @@ from search.query.tree import Node, Term, terms
 from search.query.writing import clause, narrow
 from search.reports import clauses, suggestions
 from search.reports.cluster_names import cluster_names
-from search.reports.details import report_details
 from search.reports.names import LABEL_FIELDS, NameTerm, with_names
 from search.reports.records import (
     LINK_SOURCE,
@@ -137,6 +136,8 @@ class Search(Searchable):
             results.spelling = respell(self.store, request.q, self.asked, Search(self.store).query)
 
     def show(self, id: str) -> Any:
+        from search.reports.details import report_details  # late, so that a search starts sooner
+
         return report_details(self.store, super().show(id))
 
     def summary(self, record: ReportHit) -> dict[str, object]:

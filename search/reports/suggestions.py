@@ -22,7 +22,7 @@ FEW_RESULTS = 20  # below this, one report is enough for a suggestion
 HOUSE_STYLE = 0.9  # share of a label's reports that come from one publisher
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False)
 class Candidate:
     type: str
     label: str

@@ -40,8 +40,8 @@ def dashboard(store: Store, query: str = "", top: int = 10) -> Dashboard:
     aggs = {name: facet.aggregation() for name, facet in FACETS.items()}
     reply = store.search("alerts", {"query": matching, "size": 0, "track_total_hits": True, "aggs": aggs})
     facets = {name: facet.values(reply["aggregations"][name], query) for name, facet in FACETS.items()}
-    counts = count_by(store, "alerts", "profile", matching)
     profiles = [profile for profile in read_profiles(store).values() if profile.cluster]
+    counts = count_by(store, "alerts", "profile", matching) if query else {p.id: p.count for p in profiles}
     kinds = [AlertKind.of(profile, counts.get(profile.id, 0), query) for profile in profiles]
     present = sorted((kind for kind in kinds if kind.count), key=lambda kind: -kind.priority)
     clusters = sorted(summarise(profiles, counts, query), key=lambda cluster: -cluster.priority)
