@@ -16,7 +16,7 @@ NAME_TERMS = 3
 LISTED_TERMS = 12
 LISTED_SUBJECTS = 6
 LISTED_TOPICS = 4
-TITLE_WEIGHT = 3  # titles say what reports are about; bodies also say how they are written
+TITLE_WEIGHT = 2  # titles say what reports are about; bodies also say how they are written
 PAIR_WEIGHT = 1.8  # two words say more than one
 
 
@@ -85,7 +85,8 @@ class Namer:
 
     def _usage(self, rows: Sequence[int]) -> Floats:
         bags, size = [self._bags[row] for row in rows], len(self._terms)
-        in_texts = np.bincount(np.concatenate([bag.terms[bag.counts > 1] for bag in bags]), minlength=size)
+        said = np.concatenate([bag.terms for bag in bags])
+        in_texts = np.bincount(said, np.concatenate([bag.counts for bag in bags]).clip(max=2) / 2, size)
         in_titles = np.bincount(np.concatenate([bag.title_terms for bag in bags]), minlength=size)
         in_titles[self._model.vocabulary.ignored] = 0
         return (in_texts + TITLE_WEIGHT * in_titles) / len(rows)
