@@ -5,6 +5,13 @@ from playwright.sync_api import expect
 HOSTILE = "<img src=x onerror=alert(1)> \x1b[2J"
 
 
+def confirm(page):
+    # A browser applies autofocus when it first draws the page, which can be after the load event.
+    expect(page.locator("[autofocus]")).to_be_focused()
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+
+
 def test_commands_print_what_the_api_returns(untouched, run, client_for):
     store, id = untouched.store, untouched.incidents()[0].id
     client = client_for(store)
@@ -49,9 +56,9 @@ def test_the_queue_is_cleared_by_page_command_and_api(company, run, client_for, 
     assert "threatsift undo v-" in run(store, "clear", "host:db-01", "--confirm").stdout
 
     page = visit(store, "/triage")
-    for key in "c", "Enter":
-        with page.expect_navigation():
-            page.keyboard.press(key)
+    with page.expect_navigation():
+        page.keyboard.press("c")
+    confirm(page)
     expect(page.get_by_role("status")).to_contain_text("incidents below priority 50")
     expect(page.locator(".queue > li")).to_have_count(1)
     with page.expect_navigation():
@@ -80,8 +87,7 @@ def test_the_queue_is_worked_by_keyboard(company, visit, run):
     expect(chosen).to_contain_text("<img src=x")
     with page.expect_navigation():
         page.keyboard.press("m")
-    with page.expect_navigation():
-        page.keyboard.press("Enter")
+    confirm(page)
     assert company.incident("onerror").status == "muted"
 
     with page.expect_navigation():
