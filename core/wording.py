@@ -1,8 +1,15 @@
-"""Numbers and phrases for messages."""
+"""Numbers, times and phrases as they are written."""
+
+from datetime import UTC, datetime
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def utc_stamp(moment: datetime, timespec: str = "seconds") -> str:
+    """ISO 8601, ending in Z."""
+    return moment.astimezone(UTC).isoformat(timespec=timespec).replace("+00:00", "Z")
 
 
 def duration(milliseconds: int) -> str:

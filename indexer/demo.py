@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import orjson
 
 from core.records.reports import Report
-from extract.entities.words import package_folder
+from extract.packages import package_folder
 from indexer.add import AddJob, Progress
 from indexer.intel.demo import add_demo_alerts
 from indexer.readers.source import Source

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from core.errors import BadRequest
@@ -14,6 +14,7 @@ from core.records.base import Kind, Tlp
 from search.iocs.exchange import Selection, blocklist_lines, misp_event, stix_bundle
 from search.searchable import Searchable, searchable
 from search.sharing import marking, shareable_query
+from store.batching import batches
 from store.client import Store
 from store.connection import to_json
 
@@ -58,7 +59,7 @@ def _above_ceiling(kind: Searchable, request: ExportRequest) -> list[str]:
 
 def _record_batches(kind: Searchable, request: ExportRequest) -> Iterator[list[Any]]:
     hits = kind.store.scan(kind.index, shareable_query(kind, request.q, request.tlp), BATCH)
-    while batch := list(islice(hits, BATCH)):
+    for batch in batches(hits, BATCH):
         yield kind.records(batch, full=True)
 
 

@@ -73,9 +73,7 @@ class Searchable:
 
     def run(self, request: SearchRequest, body: Json) -> Json:
         """Sends the search. A kind may add highlights or aggregations to `body` first."""
-        # Apart, the two halves run side by side, the hits can stop early, and the counts can be cached.
-        counting = {"query": body["query"], "size": 0, "track_total_hits": True, "aggs": body["aggs"]}
-        listing = body | {"track_total_hits": False, "aggs": {}}
+        counting, listing = halves(body)
         counted, listed = self.store.msearch([(self.index, counting), (self.index, listing)])
         counted["hits"]["hits"] = listed["hits"]["hits"]
         return counted
@@ -100,6 +98,12 @@ class Searchable:
         if not parts:
             return None
         return {"bool": {"must": parts}} if isinstance(node, And) else any_of(parts)
+
+
+def halves(body: Json) -> tuple[Json, Json]:
+    """The counts and the hits. Apart, they run side by side, hits stop early, and counts can be cached."""
+    counting = {"query": body["query"], "size": 0, "track_total_hits": True, "aggs": body["aggs"]}
+    return counting, body | {"track_total_hits": False, "aggs": {}}
 
 
 def searchable(store: Store, kind: Kind) -> Searchable:

@@ -6,12 +6,13 @@ import re
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count
 from typing import Any
 from urllib.parse import quote
 
 from core.errors import ThreatsiftError, Unavailable
 from core.settings import Settings
+from store.batching import batches
 from store.connection import ANSWER_SECONDS, Connection, Json, NotReady, Refused, to_json, translate
 from store.indices import Indices
 
@@ -189,8 +190,7 @@ class Store:
             self.request("POST", index, "_refresh")
 
     def _found(self, index: str, ids: Iterable[str], params: Json) -> Iterator[Json]:
-        remaining = filter(None, ids)
-        while batch := list(islice(remaining, 5000)):
+        for batch in batches(filter(None, ids), 5000):
             for attempt in count(1):
                 docs = self.request("POST", index, "_mget", {"ids": batch}, **params)["docs"]
                 # A missing index or shard is not a missing document.

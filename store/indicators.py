@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import fields
 from datetime import UTC, datetime
-from itertools import islice
 from operator import attrgetter
 from typing import TypeVar
 
@@ -12,27 +11,20 @@ import msgspec
 from core.records.indicators import Claim, Indicator
 from extract.indicators import values
 from extract.indicators.networks import NetworkSet
+from store.batching import batches
 from store.buckets import all_buckets
 from store.client import Store
 from store.connection import Json
 from store.posted import checking_fields
 
-T = TypeVar("T")
 Shape = TypeVar("Shape", bound=Indicator)
 
-TERMS_PER_QUERY = 20_000
 
 _CLAIM_FIELDS = tuple(field.name for field in fields(Claim) if field.name not in ("type", "value"))
 _SUMMARY_FIELDS = tuple(
     field.name for field in fields(Indicator) if field.name not in ("id", "kind", "claims")
 )
 _read_claim, _read_summary = attrgetter(*_CLAIM_FIELDS), attrgetter(*_SUMMARY_FIELDS)
-
-
-def batches(items: Iterable[T], size: int = TERMS_PER_QUERY) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, size)):
-        yield batch
 
 
 def start_of(published: str) -> datetime:

@@ -12,6 +12,7 @@ from store.client import Store
 from store.connection import Json
 
 QUEUE_LEASE = "the alert queue"
+QUEUED: Json = {"exists": {"field": "cell"}}  # the alerts that the queue ranks
 WITHOUT_KEYS = {"excludes": ["cells", "series"]}
 
 

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from core.records.indicators import Claim, Indicator, IocType
 from core.settings import Settings
 from extract.indicators.benign import is_internal
+from store.batching import batches
 from store.client import Store
-from store.indicators import batches
 from store.posted import UNKNOWN_TRUST, account_trust
 
 ANALYST = 0.9

@@ -8,6 +8,7 @@ from urllib.parse import quote, urlencode
 
 from markupsafe import Markup
 
+from core.wording import counted
 from extract.indicators.values import defang
 from search.results import Passage
 
@@ -29,10 +30,6 @@ def cluster_colour(id: str) -> int:
 
 def number(value: float) -> str:
     return f"{value:,.0f}"
-
-
-def plural(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def percent(share: float) -> str:
@@ -65,7 +62,5 @@ def marked(passage: Passage) -> Markup:
     return Markup().join(Markup("<mark>{}</mark>").format(p) if i % 2 else p for i, p in enumerate(parts))
 
 
-FILTERS = {
-    f.__name__: f
-    for f in (cluster_colour, label_page, number, plural, percent, day, when, web_url, marked, defang)
-}
+_NAMED_AS_THEY_ARE = (cluster_colour, label_page, number, percent, day, when, web_url, marked, defang)
+FILTERS = {f.__name__: f for f in _NAMED_AS_THEY_ARE} | {"plural": counted}

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import IO, Literal
 
@@ -20,6 +19,7 @@ import mappings
 from core import VERSION, limits
 from core.errors import BadInput, Conflict
 from indexer.add import Progress, silent
+from store.batching import batches
 from store.client import Store
 from store.collection import TRANSIENT, Document, analyses_paused, live_versions, snapshot, write_documents
 from store.connection import to_json
@@ -59,7 +59,7 @@ def back_up(store: Store, target: IO[bytes], progress: Progress = silent) -> Bac
             documents = cleanup.enter_context(snapshot(store, formats))
         file = cleanup.enter_context(gzip.GzipFile("", "wb", 2, target))
         file.write(to_json(header) + b"\n")
-        while batch := list(islice(documents, BATCH)):
+        for batch in batches(documents, BATCH):
             file.write(b"".join(to_json(tuple(document)) + b"\n" for document in batch))
             counts.update(document.index_name for document in batch)
             progress("Backing up", counts.total())

@@ -8,6 +8,7 @@ from typing import get_args
 
 from core.errors import BadRequest, NotFound
 from core.settings.web import Role as Role
+from core.wording import utc_stamp
 from store.client import Store
 from store.connection import Json
 
@@ -53,11 +54,11 @@ def create_token(store: Store, name: str, role: Role = "analyst", days: float | 
     if days is not None and not 0 < days <= 36500:
         raise BadRequest("A token lasts more than 0 and at most 36,500 days.")
     secret, now = f"ts_{secrets.token_urlsafe(32)}", datetime.now(UTC)
-    expires = _stamp(now + timedelta(days=days)) if days else None
+    expires = utc_stamp(now + timedelta(days=days)) if days else None
     store.put(
-        "tokens", _hash(secret), {"name": name, "role": role, "created": _stamp(now), "expires": expires}
+        "tokens", _hash(secret), {"name": name, "role": role, "created": utc_stamp(now), "expires": expires}
     )
-    return NewToken(_hash(secret)[:ID_LENGTH], name, role, _stamp(now), expires, False, secret)
+    return NewToken(_hash(secret)[:ID_LENGTH], name, role, utc_stamp(now), expires, False, secret)
 
 
 def list_tokens(store: Store) -> Tokens:
@@ -88,7 +89,7 @@ def open_session(store: Store, secret: str) -> str | None:
         "tokens", {"bool": {"filter": [_IS_SESSION, {"range": {"expires": {"lt": "now"}}}]}}
     )
     cookie = f"{_hash(secret)}.{secrets.token_urlsafe(32)}"
-    session = {"session_of": _hash(secret), "expires": _stamp(datetime.now(UTC) + SESSION_LIFETIME)}
+    session = {"session_of": _hash(secret), "expires": utc_stamp(datetime.now(UTC) + SESSION_LIFETIME)}
     store.put("tokens", _hash(cookie), session)
     return cookie
 
@@ -131,7 +132,3 @@ def _is_live(entry: Json) -> bool:
 def _hash(secret: str) -> str:
     # Secrets are 256 random bits, so a slow hash would add nothing.
     return hashlib.sha256(secret.encode("utf-8", "replace")).hexdigest()
-
-
-def _stamp(moment: datetime) -> str:
-    return moment.isoformat(timespec="seconds").replace("+00:00", "Z")

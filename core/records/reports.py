@@ -7,7 +7,6 @@ from core.records.indicators import Claim
 EntityType = Literal["actor", "malware", "tool", "technique", "cve", "sector", "country"]
 ENTITY_TYPES: tuple[EntityType, ...] = get_args(EntityType)
 LabelType = Literal[EntityType, "phrase", "topic", "tag"]
-LABEL_TYPES: tuple[LabelType, ...] = get_args(LabelType)
 
 
 @dataclass(slots=True)

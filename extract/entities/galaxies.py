@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import msgspec
 
 from extract.entities.names import name_key
-from extract.entities.words import generic_keys, package_folder
+from extract.entities.words import generic_keys
+from extract.packages import package_folder
 
 # "Emotet - S0367", "Anchor (Windows)", "Winnti for Linux", "Cerber Ransomware"
 _QUALIFIER = re.compile(r" - [GS]\d{4}$|\s*\(.*\)$| for (Windows|Linux)\b.*| [Rr]ansomware$")

@@ -3,21 +3,13 @@
 import tomllib
 from functools import cache
 from importlib.resources import files
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 from extract.entities.names import name_key
+from extract.packages import package_folder
 
 PLAIN_RANK = 5_000  # words this frequent turn up anywhere, capitalised or side by side
 EVERYDAY_RANK = 20_000  # rarer words (Lazarus, Sandworm) are mostly names when a threat report uses them
-
-
-def package_folder(package: str) -> Path:
-    """Where a package keeps its data, found without the cost of importing it."""
-    spec = find_spec(package)
-    assert spec and spec.origin, f"{package} is not installed"
-    return Path(spec.origin).parent
 
 
 @cache

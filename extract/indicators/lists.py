@@ -1,17 +1,14 @@
 """The MISP warning lists, read one at a time: all of them together take seconds and 600 MB."""
 
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
 import orjson
 
+from extract.packages import package_folder
+
 
 def warning_list(name: str) -> list[str]:
-    # Importing the package would bring in jsonschema and requests, for nothing.
-    spec = find_spec("pymispwarninglists")
-    assert spec and spec.origin
-    path = Path(spec.origin).parent / "data" / "misp-warninglists" / "lists" / name / "list.json"
+    path = package_folder("pymispwarninglists") / "data/misp-warninglists/lists" / name / "list.json"
     return orjson.loads(path.read_bytes())["list"]
 
 

@@ -15,7 +15,6 @@ Indicator = tuple[IocType, str]
 LONGEST_URL = 8_000  # a keyword field takes 8,191 characters
 HASH_TYPES: dict[int, IocType] = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
 ADDRESS_TYPES: tuple[IocType, ...] = ("ipv4", "ipv6")
-HOST_TYPES: tuple[IocType, ...] = ("domain", *ADDRESS_TYPES)
 
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 _IPV4 = re.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}", re.ASCII)

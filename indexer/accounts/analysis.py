@@ -11,10 +11,11 @@ from core.records.base import digest
 from core.records.posts import FEWEST_POSTS, StoredPost
 from indexer.accounts.features import FEATURES, account_features
 from indexer.add import Progress, silent
+from store.batching import batches
 from store.bulk import BulkWriter
 from store.client import Store
 from store.connection import Json
-from store.indicators import batches, distinct
+from store.indicators import distinct
 from store.models import load_model
 from store.posts import from_source
 

@@ -16,6 +16,7 @@ from indexer.alerts.bursts import HOUR
 from store.buckets import all_buckets
 from store.client import Store
 from store.connection import Json
+from store.triage import QUEUED
 
 NAMES = "series", "asset", "peer"
 CELL_COLUMNS = {
@@ -31,7 +32,6 @@ MAX_RANGES = 200
 DESCRIBED_AT_ONCE = 5_000
 DESCRIPTION_CHARACTERS = 1_000
 UNSTATED_LEVEL = 3
-QUEUED: Json = {"exists": {"field": "cell"}}
 
 
 def cell_table(rows: Sequence[tuple[object, ...]] = ()) -> pd.DataFrame:

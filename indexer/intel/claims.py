@@ -12,9 +12,10 @@ from extract.indicators.text import Found, extract
 from indexer.intel.edits import Edit, Editor
 from indexer.intel.matching import indicators_changed
 from indexer.readers.markings import strictest
+from store.batching import batches
 from store.client import Store
 from store.connection import Json
-from store.indicators import batches, distinct, start_of
+from store.indicators import distinct, start_of
 
 ANALYSTS = "your analysts"
 

@@ -11,9 +11,10 @@ from extract.indicators.alerts import UNDER
 from extract.indicators.benign import benign_reason
 from extract.indicators.values import defang, parent_domains, split_key
 from indexer.intel.matching import match_alerts, matched_pairs
+from store.batching import batches
 from store.buckets import all_buckets
 from store.client import Store
-from store.indicators import batches, distinct, load
+from store.indicators import distinct, load
 from store.trust import Belief, Trust, last_vouched
 
 LEAST_WEIGHT = 0.15

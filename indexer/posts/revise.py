@@ -12,10 +12,11 @@ from indexer.accounts.analysis import judge_accounts
 from indexer.intel.claims import replace_claims, withdraw
 from indexer.posts.folding import rank
 from indexer.posts.judge import Judge
+from store.batching import batches
 from store.bulk import BulkWriter
 from store.client import Store
 from store.connection import Json
-from store.indicators import batches, distinct
+from store.indicators import distinct
 from store.leases import lease
 from store.posts import from_source, to_source
 

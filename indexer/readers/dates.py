@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from dateutil import parser
 
 from core.errors import BadInput
+from core.wording import utc_stamp
 from indexer.readers.source import ReadOptions
 
 _NUMERIC_DATE = re.compile(
@@ -53,7 +54,7 @@ class TimeReader:
         """ISO 8601, no more precise than the text: 2019, 2019-03, 2019-03-05 or an instant in UTC."""
         moment, parts = self._read(str(value).strip())
         if parts == 4 and (moment.tzinfo or any((moment.hour, moment.minute, moment.second))):
-            return self._in_utc(moment).isoformat(timespec="seconds").replace("+00:00", "Z")
+            return utc_stamp(self._in_utc(moment))
         return "-".join(moment.date().isoformat().split("-")[:parts])
 
     def _in_utc(self, moment: datetime) -> datetime:

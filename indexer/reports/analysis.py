@@ -10,7 +10,6 @@ from indexer.reports.edits import apply_edits
 from indexer.reports.model import Fit
 from indexer.reports.reposts import Originals
 from indexer.reports.spool import Spool
-from indexer.reports.study import Study
 from indexer.reports.survey import WORTH_WORKERS, Survey
 from indexer.reports.vocabulary import Corpus
 from indexer.workers import workers
@@ -46,7 +45,7 @@ def refit(store: Store, held: Lease, spool: Spool, progress: Progress) -> tuple[
     if earlier := models.load(store):
         model.issued = earlier.issued
     clusters = Namer(model, studies, bags, placements).name(members_before)
-    reposts = _reposts_by_original(studies)
+    reposts = Originals().group(study.likeness for study in studies)
 
     with rebuild(store, held, "reports", "report_clusters", "names", "models-reports") as staged:
         with BulkWriter(staged, "reports") as bulk:
@@ -76,14 +75,3 @@ def _spool_stored(store: Store, spool: Spool, progress: Progress) -> dict[str, s
             spool.put(stored_entry(hit))
         progress("Reading the stored reports", count)
     return members
-
-
-def _reposts_by_original(studies: list[Study]) -> dict[str, list[str]]:
-    originals = Originals()
-    reposts: dict[str, list[str]] = {}
-    for study in studies:
-        if original := originals.original_of(study.likeness):
-            reposts[original].append(study.id)
-        else:
-            reposts[study.id] = []
-    return reposts

@@ -41,15 +41,14 @@ def append(
     survey.names.save(store)
     _unlink(store, ids)
     reposts = _find_reposts(store, survey.studies)
-    are_reposts = {id for group in reposts.values() for id in group}
 
     with BulkWriter(store, "reports") as bulk:
         for row, (entry, study) in enumerate(zip(spool, survey.studies, strict=True)):
             document = report_document(
                 entry, study, (model, bags[row], model.place(bags[row])) if model else None
             )
-            if entry.id not in are_reposts:
-                document |= original_fields(study.likeness) | {"repost_ids": reposts.pop(entry.id, [])}
+            if entry.id in reposts:
+                document |= original_fields(study.likeness) | {"repost_ids": reposts.pop(entry.id)}
             bulk.index(entry.id, document | survey.publishers.fields(entry.report) | {"fitted": False})
             progress("Indexing reports", row + 1)
         for original, group in reposts.items():
@@ -73,8 +72,4 @@ def _find_reposts(store: Store, studies: list[Study]) -> dict[str, list[str]]:
     for hit in store.scan("reports", among("bands", bands), _source=LIKENESS_FIELDS):
         if hit["_id"] not in new:
             originals.add(stored_likeness(hit))
-    reposts: dict[str, list[str]] = {}
-    for study in studies:
-        if original := originals.original_of(study.likeness):
-            reposts.setdefault(original, []).append(study.id)
-    return reposts
+    return originals.group(study.likeness for study in studies)

@@ -2,6 +2,7 @@
 
 import zlib
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,7 +60,17 @@ class Originals:
             if len(self._by_band[band]) < MOST_PER_BAND:
                 self._by_band[band].append(report)
 
-    def original_of(self, report: Likeness) -> str | None:
+    def group(self, reports: Iterable[Likeness]) -> dict[str, list[str]]:
+        """The reposts among `reports`, by original. One that repeats nothing is an original too."""
+        reposts: dict[str, list[str]] = {}
+        for report in reports:
+            if original := self._original_of(report):
+                reposts.setdefault(original, []).append(report.id)
+            else:
+                reposts[report.id] = []
+        return reposts
+
+    def _original_of(self, report: Likeness) -> str | None:
         """The ID of the article that `report` repeats. If there is none, it is one from now on."""
         alike = {other.id: other for band in report.bands() for other in self._by_band.get(band, ())}
         original = next((id for id, other in alike.items() if report.repeats(other)), None)

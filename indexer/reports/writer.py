@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from core.errors import BadInput
 from core.records.reports import Report
-from core.wording import counted
+from core.wording import counted, utc_stamp
 from indexer.add import AddJob, RecordWriter
 from indexer.readers.source import Source
 from indexer.reports import model as models
@@ -23,7 +23,7 @@ class Writer(RecordWriter[Report]):
         self._spool = Spool(job.cleanup)
         self._fingerprints: dict[str, str] = {}
         self._repeats: Counter[str] = Counter()
-        self._now = datetime.now(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+        self._now = utc_stamp(datetime.now(UTC))
 
     def write(self, source: Source, records: list[Report]) -> None:
         for record in records:

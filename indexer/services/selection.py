@@ -9,9 +9,10 @@ from core.settings import Settings
 from extract.indicators.benign import is_internal
 from extract.indicators.values import key
 from indexer.intel.matching import matched_pairs
+from store.batching import batches
 from store.client import Store
 from store.connection import Json
-from store.indicators import batches, from_source
+from store.indicators import from_source
 from store.posted import CONFIRMED, COUNTED, is_shareable
 
 PAGE_SIZE = 200

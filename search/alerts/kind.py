@@ -20,7 +20,7 @@ from search.query.fields import FieldClause, any_of
 from search.query.tree import Term
 from search.query.writing import clause
 from search.results import SearchRequest
-from search.searchable import Searchable
+from search.searchable import Searchable, halves
 from search.triage.filters import triage_fields
 from search.triage.ordering import hits_by_priority
 from store.connection import Json
@@ -145,10 +145,9 @@ class Search(Searchable):
     def run(self, request: SearchRequest, body: Json) -> Json:
         if request.sort != "priority":
             return super().run(request, body)
-        counted = self.store.search(
-            self.index, {k: body[k] for k in ("query", "aggs", "track_total_hits")} | {"size": 0}
-        )
-        counted["hits"]["hits"] = hits_by_priority(self.store, body | {"aggs": {}, "track_total_hits": False})
+        counting, listing = halves(body)
+        counted = self.store.search(self.index, counting)
+        counted["hits"]["hits"] = hits_by_priority(self.store, listing)
         return counted
 
     def records(self, hits: list[Json], full: bool) -> list[AlertHit]:

@@ -15,10 +15,11 @@ from search.iocs.kind import Search
 from search.query.writing import narrow
 from search.searchable import searchable
 from search.sharing import marking, reveals_alerts, shareable_query, within
+from store.batching import batches
 from store.buckets import among
 from store.client import Store
 from store.connection import Json, to_json
-from store.indicators import batches, distinct, from_source, present
+from store.indicators import distinct, from_source, present
 from store.trust import Trust
 
 BATCH = 2_000

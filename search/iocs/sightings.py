@@ -16,10 +16,11 @@ from extract.indicators.alerts import matching_alert_keys
 from search.query.fields import any_of, mistake, time_bounds
 from search.query.tree import Term
 from search.query.writing import clause, narrow
+from store.batching import batches
 from store.buckets import among
 from store.client import Store
 from store.connection import Json
-from store.indicators import batches, distinct, load, present
+from store.indicators import distinct, load, present
 
 FILTERS_PER_SEARCH = 200
 

@@ -1,13 +1,14 @@
 """Indicators and reports as STIX 2.1 objects."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from hashlib import blake2b
 from typing import Any
 from uuid import UUID
 
 from core.records.base import Tlp
 from core.records.indicators import Indicator
+from core.wording import utc_stamp
 from store.connection import Json
 from store.indicators import start_of
 
@@ -145,7 +146,7 @@ def _pattern(indicator: Indicator) -> str:
 
 
 def _time(moment: datetime) -> str:
-    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return utc_stamp(moment, "milliseconds")
 
 
 def _without_blanks(stix: Json) -> Json:

@@ -17,9 +17,7 @@ class ReportDetails(FullReport):
     iocs: list[Any] = field(default_factory=list)
 
 
-def report_details(store: Store, report: FullReport) -> ReportDetails:
-    from search.iocs.details import report_indicators
-
+def report_details(store: Store, report: FullReport, iocs: list[Any]) -> ReportDetails:
     body = {"query": {"term": {"repost_ids": report.id}}, "_source": LINK_SOURCE, "size": 1}
     originals = [
         ReportLink(hit["_id"], **hit["_source"]) for hit in store.search("reports", body)["hits"]["hits"]
@@ -30,5 +28,5 @@ def report_details(store: Store, report: FullReport) -> ReportDetails:
         cluster_name=cluster_name(store, report.cluster),
         repost_of=next(iter(originals), None),
         evidence={name: passage for name, passage in passages if passage},
-        iocs=report_indicators(store, report.id).iocs,
+        iocs=iocs,
     )

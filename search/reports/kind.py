@@ -1,7 +1,7 @@
 """Searching reports: two round trips, the first of which finds reposts and what to suggest."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from extract.entities.names import name_key
 from search.facets import Facet, TermsFacet, TimeFacet
@@ -24,6 +24,10 @@ from search.results import MARK_END, MARK_START, Expansion, FacetValue, SearchRe
 from search.searchable import Searchable
 from store.client import Store
 from store.connection import Json
+
+if TYPE_CHECKING:
+    from search.iocs.details import ReportIndicators
+    from search.reports.details import ReportDetails
 
 MOST_FOLDED = 50_000
 _NEWEST = {"published": {"order": "desc", "missing": -(2**50)}}
@@ -93,7 +97,8 @@ class Search(Searchable):
         if is_search:
             aggregations["reposts"] = {"terms": {"field": "repost_ids", "size": MOST_FOLDED}}
         sampled = body["query"] if is_search else suggestions.shuffled(body["query"])
-        survey = self.store.search(self.index, {"query": sampled, "size": 0, "aggs": aggregations})
+        first = {"query": sampled, "size": 0, "aggs": aggregations}
+        survey = self.store.search(self.index, first) if aggregations else {}
         if is_search and (reposts := survey["aggregations"]["reposts"]["buckets"]):
             folded = {"terms": {"id": [bucket["key"] for bucket in reposts]}}
             body["query"] = {"bool": {"must": body["query"], "must_not": folded}}
@@ -136,9 +141,16 @@ class Search(Searchable):
             results.spelling = respell(self.store, request.q, self.asked, Search(self.store).query)
 
     def show(self, id: str) -> Any:
-        from search.reports.details import report_details  # late, so that a search starts sooner
+        return self.show_with_indicators(id)[0]
 
-        return report_details(self.store, super().show(id))
+    def show_with_indicators(self, id: str) -> tuple["ReportDetails", "ReportIndicators"]:
+        # Late, so that a search starts sooner.
+        from search.iocs.details import report_indicators
+        from search.reports.details import report_details
+
+        report = super().show(id)
+        indicators = report_indicators(self.store, id)
+        return report_details(self.store, report, indicators.iocs), indicators
 
     def summary(self, record: ReportHit) -> dict[str, object]:
         return {

@@ -11,9 +11,8 @@ from search.query.tree import Term
 from store.buckets import among
 from store.client import Store
 from store.connection import Json
-from store.triage import cell_named, read_incident, read_incidents, read_profiles
+from store.triage import QUEUED, cell_named, read_incident, read_incidents, read_profiles
 
-QUEUED: Json = {"exists": {"field": "cell"}}
 _COMPARE = {"gte": operator.ge, "gt": operator.gt, "lte": operator.le, "lt": operator.lt}
 
 

@@ -2,11 +2,10 @@
 
 from itertools import islice
 
-from search.triage.filters import QUEUED
 from store.buckets import among
 from store.client import Store
 from store.connection import Json
-from store.triage import read_incidents, read_profiles
+from store.triage import QUEUED, read_incidents, read_profiles
 
 FIRST_INCIDENTS = 100
 WIDENING = 10

@@ -9,7 +9,7 @@ from core import limits
 from core.errors import BadRequest
 from core.records.triage import STATUSES, Incident, Status
 from search.searchable import searchable
-from search.triage.filters import QUEUED, has_status
+from search.triage.filters import has_status
 from search.triage.results import (
     Day,
     IncidentView,
@@ -24,6 +24,7 @@ from store.buckets import among, count_by
 from store.client import Store
 from store.connection import Json
 from store.triage import (
+    QUEUED,
     WITHOUT_KEYS,
     of_type,
     profiles_named,

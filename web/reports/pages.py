@@ -8,9 +8,9 @@ from core.records.reports import ENTITY_TYPES, LabelType
 from indexer.readers.source import Source
 from indexer.reports.deleting import delete_reports
 from search.find import find
-from search.iocs.details import report_indicators
 from search.iocs.sightings import of_reports
 from search.reports.clusters import get_cluster, list_clusters
+from search.reports.kind import Search
 from search.reports.labels import label_profile, list_labels
 from search.reports.similar import similar
 from search.results import SearchRequest
@@ -36,14 +36,14 @@ def search(
 
 @router.get("/reports/{id}")
 def report(request: Request, store: StoreDep, id: str, q: str = "") -> Response:
-    details = searchable(store, "reports").show(id)
+    details, indicators = Search(store).show_with_indicators(id)
     return page(
         request,
         "reports/report.html",
         report=details,
         text=text_with_marks(details, q),
         similar=similar(store, id, 6).hits,
-        indicators=report_indicators(store, id),
+        indicators=indicators,
         types=ENTITY_TYPES,
         q=q,
     )

@@ -1,0 +1,11 @@
+"""Data that installed packages ship."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+
+def package_folder(package: str) -> Path:
+    """Where a package keeps its data, found without the cost of importing it."""
+    spec = find_spec(package)
+    assert spec and spec.origin, f"{package} is not installed"
+    return Path(spec.origin).parent
